@@ -1,0 +1,33 @@
+version: "2"
+
+run:
+  build-tags: [faults]
+  allow-parallel-runners: true
+
+linters:
+  default: standard
+  enable:
+    - bodyclose
+    - durationcheck
+    - errorlint
+    - misspell
+    - modernize
+    - nilnesserr
+    - nolintlint
+    - revive
+    - rowserrcheck
+    - unconvert
+    - unparam
+  settings:
+    nolintlint:
+      require-explanation: true
+      require-specific: true
+  exclusions:
+    presets: [std-error-handling]
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
+
+formatters:
+  enable: [gofmt]
