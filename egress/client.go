@@ -1,0 +1,135 @@
+package egress
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"maps"
+	"net"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+)
+
+const (
+	defaultMaxIdleConns = 1024
+	idleTimeout         = 90 * time.Second
+	maxHeaderBytes      = 64 << 10
+)
+
+// Options configures a [Client]. The zero value is safe for production.
+type Options struct {
+	Policy Policy
+	// RootCAs verifies certificates, an HTTPS proxy's too. Nil means the system's roots.
+	RootCAs *x509.CertPool
+	// Proxy is an http, https or socks5 URL through which every connection is
+	// tunnelled. The policy applies to destinations, not to the proxy.
+	Proxy *url.URL
+	// Resolver looks up destinations. Nil means the system's.
+	Resolver Resolver
+	// Dial opens TCP connections, to a checked address or to the proxy. Nil means a [net.Dialer].
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	// MaxIdleConns is how many connections are kept for reuse. One host may
+	// have them all. Zero means 1024.
+	MaxIdleConns int
+}
+
+// Client posts to the destinations that its policy allows. It is safe for concurrent use.
+type Client struct {
+	guard     *guard
+	transport *http.Transport
+}
+
+// NewClient validates opts and returns a client. It does not use the network.
+func NewClient(opts Options) (*Client, error) {
+	if opts.MaxIdleConns < 0 {
+		return nil, errors.New("egress: MaxIdleConns must not be negative")
+	}
+	idleConns := cmp.Or(opts.MaxIdleConns, defaultMaxIdleConns)
+	if opts.Resolver == nil {
+		opts.Resolver = systemResolver{}
+	}
+	if opts.Dial == nil {
+		opts.Dial = new(net.Dialer).DialContext
+	}
+	opts.Policy.AllowNetworks = slices.Clone(opts.Policy.AllowNetworks)
+	guard, err := newGuard(opts.Policy, opts.Resolver)
+	if err != nil {
+		return nil, err
+	}
+	dialer := &dialer{dial: opts.Dial, tls: &tls.Config{
+		RootCAs:            opts.RootCAs,
+		MinVersion:         tls.VersionTLS12,
+		NextProtos:         []string{"http/1.1"},
+		ClientSessionCache: tls.NewLRUClientSessionCache(idleConns),
+	}}
+	if opts.Proxy != nil {
+		if dialer.dial, err = throughProxy(opts.Proxy, opts.Dial, dialer.tls); err != nil {
+			return nil, err
+		}
+	}
+	return &Client{guard: guard, transport: &http.Transport{
+		DialContext:            dialer.connect,
+		DialTLSContext:         dialer.connect,
+		DisableCompression:     true,
+		MaxIdleConns:           idleConns,
+		MaxIdleConnsPerHost:    idleConns,
+		IdleConnTimeout:        idleTimeout,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+	}}, nil
+}
+
+// Close closes the idle connections. Requests in flight carry on.
+func (c *Client) Close() { c.transport.CloseIdleConnections() }
+
+// Post checks target, which normally comes from [Policy.CheckURL], and sends
+// body to it. Any status is a [Response], and redirects are not followed.
+// A refused destination is a [*BlockedError]. The only deadline is that of ctx.
+//
+// Userinfo in target becomes Basic authentication, unless header has its own
+// Authorization. If a kept-alive connection turns out to be closed, the request
+// is sent once more, on a new one.
+//
+// Post changes none of its arguments. Nor may the caller, even afterwards: a
+// server can answer while the request is still being written.
+func (c *Client) Post(ctx context.Context, target *url.URL, header http.Header, body []byte) (Response, error) {
+	if err := c.guard.policy.checkScheme(target); err != nil {
+		return Response{}, err
+	}
+	dest, err := c.guard.check(ctx, target.Hostname())
+	if blocked, ok := errors.AsType[*BlockedError](err); ok {
+		return Response{}, blocked
+	}
+	if err != nil {
+		return Response{}, fmt.Errorf("resolve %s: %w", target.Hostname(), err)
+	}
+	ex := &exchange{Context: ctx, dest: dest, useTLS: target.Scheme == "https"}
+	resp, err := ex.send(c.transport, target, withCredentials(header, target.User), body)
+	if err != nil {
+		return Response{}, fmt.Errorf("POST to %s: %w", target.Host, err)
+	}
+	return resp, nil
+}
+
+// withCredentials returns the header to send, copying it only if it has to change.
+func withCredentials(header http.Header, user *url.Userinfo) http.Header {
+	if header == nil {
+		header = http.Header{}
+	}
+	if user == nil {
+		return header
+	}
+	for name := range header {
+		if strings.EqualFold(name, "Authorization") {
+			return header
+		}
+	}
+	header = maps.Clone(header)
+	header.Set("Authorization", basicAuth(user))
+	return header
+}
