@@ -41,7 +41,7 @@ func (d *dialer) connect(ctx context.Context, _, address string) (net.Conn, erro
 	// The Transport detaches dials from their request, so a hung one would stay for good.
 	ctx, cancel := context.WithTimeout(ctx, maxDialTime)
 	defer cancel()
-	stop := context.AfterFunc(ex.Context, func() { time.AfterFunc(dialGrace, cancel) }) //nolint:contextcheck // The request's own context.
+	stop := context.AfterFunc(ex.Context, func() { time.AfterFunc(dialGrace, cancel) })
 	defer stop()
 
 	conn, err := d.firstToAnswer(ctx, ex.dest.addrs, port)

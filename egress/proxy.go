@@ -29,7 +29,7 @@ func throughProxy(proxyURL *url.URL, dial dialFunc, config *tls.Config) (dialFun
 	if err != nil {
 		return nil, err
 	}
-	return socks.(proxy.ContextDialer).DialContext, nil //nolint:forcetypeassert,errcheck // The SOCKS dialer is one.
+	return socks.(proxy.ContextDialer).DialContext, nil // The SOCKS dialer is one.
 }
 
 // Dial and DialContext let the SOCKS dialer reach its proxy through f.
