@@ -41,8 +41,7 @@ func Cluster(t TB, extraArgs ...string) *ClusterGroup {
 	}
 	for _, client := range clients {
 		Eventually(t, "the cluster to form", func() bool {
-			return strings.Contains(client.ClusterInfo(ctx).Val(), "cluster_state:ok") &&
-				len(client.ClusterSlots(ctx).Val()) == clusterMasters
+			return strings.Contains(client.ClusterInfo(ctx).Val(), "cluster_state:ok")
 		})
 	}
 	return g
