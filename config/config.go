@@ -1,0 +1,93 @@
+package config
+
+import (
+	"crypto/x509"
+	"errors"
+	"log/slog"
+	"time"
+
+	"github.com/hookfleet/hookfleet/egress"
+	"github.com/hookfleet/hookfleet/internal/logging"
+	"github.com/hookfleet/hookfleet/tasks"
+)
+
+// Config is every setting, validated and with its default filled in. It holds
+// secrets, so do not log it.
+type Config struct {
+	Redis Redis
+	// EncryptionKey is the base64 of 32 bytes, or empty.
+	EncryptionKey string
+	API           API
+	Worker        Worker
+	// Retry is the named policy with its overrides applied.
+	Retry       tasks.RetryPolicy
+	Egress      egress.Options
+	DeadLetters DeadLetters
+	Limits      Limits
+	History     History
+	Endpoints   Endpoints
+	Log         Log
+}
+
+// Redis says how to reach Redis.
+type Redis struct {
+	URL string
+	// RootCAs is the system's roots plus redis.ca_file, or nil if that is not set.
+	RootCAs *x509.CertPool
+}
+
+// API configures the HTTP API and the web UI.
+type API struct {
+	Listen string
+	// Token is empty if the server is to generate one.
+	Token string
+}
+
+// Worker configures a worker process.
+type Worker struct {
+	Concurrency int
+	Timeout     time.Duration
+	// Listen is empty if health and metrics are not served.
+	Listen string
+}
+
+// DeadLetters configures the keeping of failed deliveries.
+type DeadLetters struct {
+	// Retention is zero if they are kept until purged.
+	Retention time.Duration
+}
+
+// Limits bounds what a tenant may store and send.
+type Limits struct {
+	DataBytes     int
+	FanoutBytes   int
+	Registrations int
+}
+
+// History bounds the attempts that are remembered for each registration.
+type History struct {
+	MaxAttempts int
+	MaxAge      time.Duration
+}
+
+// Endpoints says what becomes of endpoints that keep failing.
+type Endpoints struct {
+	// DisableAfter is zero for never.
+	DisableAfter time.Duration
+	NotifyTenant string
+}
+
+// Log configures logging.
+type Log struct {
+	Level  slog.Level
+	Format logging.Format
+}
+
+// RequireEncryptionKey returns an error that says what to do if no key is set.
+func (c *Config) RequireEncryptionKey() error {
+	if c.EncryptionKey == "" {
+		return errors.New("encryption_key is not set: put the key that your other Hookfleet processes use in " +
+			"HOOKFLEET_ENCRYPTION_KEY or, for a new installation, make one with `producer keygen`")
+	}
+	return nil
+}

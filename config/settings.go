@@ -1,0 +1,152 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/hookfleet/hookfleet/tasks"
+)
+
+// Group is a set of related settings: those whose key starts with its name.
+type Group string
+
+// The groups that a command can offer as flags.
+const (
+	GroupRedis       Group = "redis"
+	GroupEncryption  Group = "encryption_key"
+	GroupAPI         Group = "api"
+	GroupWorker      Group = "worker"
+	GroupRetry       Group = "retry"
+	GroupEgress      Group = "egress"
+	GroupDeadLetters Group = "dead_letters"
+	GroupLimits      Group = "limits"
+	GroupHistory     Group = "history"
+	GroupEndpoints   Group = "endpoints"
+	GroupLog         Group = "log"
+)
+
+// kind is how a value is written in a flag or a file.
+type kind int
+
+const (
+	scalar   kind = iota
+	verbatim      // a file must give a string, or 007 would become 7
+	secret        // verbatim, and never quoted in a message
+	toggle
+	list
+)
+
+type setting struct {
+	key      string
+	kind     kind
+	fallback string
+	// set parses a value into its field. It is not called for an empty value.
+	set  func(text string) error
+	help string
+}
+
+func (s setting) group() Group {
+	name, _, _ := strings.Cut(s.key, ".")
+	return Group(name)
+}
+
+func (s setting) flag() string { return strings.NewReplacer(".", "-", "_", "-").Replace(s.key) }
+
+func (s setting) env() string {
+	return "HOOKFLEET_" + strings.ToUpper(strings.ReplaceAll(s.key, ".", "_"))
+}
+
+// settings is the table of all settings, bound to c's fields. They are applied
+// in this order, which lets retry.policy be overridden. A word in backquotes
+// names the flag's argument in --help.
+func settings(c *Config) []setting {
+	return []setting{
+		{"redis.url", secret, "redis://127.0.0.1:6379/0", into(&c.Redis.URL, parseRedisURL),
+			"`URL` of Redis, a Sentinel group or a Cluster"},
+		{"redis.ca_file", verbatim, "", into(&c.Redis.RootCAs, loadRoots),
+			"PEM `file` of certificate authorities to trust for Redis, beside the system's"},
+		{"encryption_key", secret, "", into(&c.EncryptionKey, parseEncryptionKey),
+			"`key` that encrypts URLs, secrets and headers in Redis; safer in the environment than in a flag"},
+
+		{"api.listen", scalar, "127.0.0.1:8080", into(&c.API.Listen, parseListen),
+			"`address` of the HTTP API and the web UI"},
+		{"api.token", secret, "", into(&c.API.Token, parseToken),
+			"`token` for the API and the UI; without one, a token is generated and printed at start"},
+
+		{"worker.concurrency", scalar, "512", into(&c.Worker.Concurrency, parseCount),
+			"`number` of attempts that one worker makes at once"},
+		{"worker.timeout", scalar, "15s", into(&c.Worker.Timeout, parseDuration),
+			"`duration` allowed for one attempt, from DNS to the response"},
+		{"worker.listen", scalar, "off", into(&c.Worker.Listen, zeroFor("off", parseListen)),
+			"`address` on which a worker serves /healthz, /readyz and /metrics"},
+
+		{"retry.policy", scalar, "default", into(&c.Retry, anyCase(tasks.NamedPolicy)),
+			"`name` of the policy for registrations that have none: default, aggressive or extended"},
+		{"retry.max_attempts", scalar, "", into(&c.Retry.MaxAttempts, parseCount),
+			"`number` of attempts in all, in place of the policy's"},
+		{"retry.base_delay", scalar, "", into(&c.Retry.BaseDelay, parseDuration),
+			"`duration` of the first wait, in place of the policy's"},
+		{"retry.max_delay", scalar, "", into(&c.Retry.MaxDelay, parseDuration),
+			"`duration` of the longest wait, in place of the policy's"},
+
+		{"egress.allow_networks", list, "", into(&c.Egress.Policy.AllowNetworks, parseNetworks),
+			"non-public `networks` that webhooks may reach, as CIDRs or single addresses"},
+		{"egress.allow_http", toggle, "false", into(&c.Egress.Policy.AllowHTTP, anyCase(parseToggle)),
+			"allow unencrypted http:// destinations"},
+		{"egress.ca_file", verbatim, "", into(&c.Egress.RootCAs, loadRoots),
+			"PEM `file` of certificate authorities to trust for destinations, beside the system's"},
+		{"egress.proxy", secret, "", into(&c.Egress.Proxy, parseProxy),
+			"http, https or socks5 `URL` of a proxy for all deliveries"},
+
+		{"dead_letters.retention", scalar, "forever", into(&c.DeadLetters.Retention, zeroFor("forever", parseDuration)),
+			"`duration` for which dead letters are kept, or forever"},
+
+		{"limits.data_bytes", scalar, "1MiB", into(&c.Limits.DataBytes, parseSize),
+			"largest `size` of an event's data"},
+		{"limits.fanout_bytes", scalar, "64MiB", into(&c.Limits.FanoutBytes, parseSize),
+			"largest `size` of an event's data times the registrations that it matches"},
+		{"limits.registrations", scalar, "1000", into(&c.Limits.Registrations, parseCount),
+			"largest `number` of active registrations for one tenant"},
+
+		{"history.max_attempts", scalar, "1000", into(&c.History.MaxAttempts, parseCount),
+			"`number` of recent attempts kept for each registration"},
+		{"history.max_age", scalar, "168h", into(&c.History.MaxAge, parseDuration),
+			"`duration` for which an attempt stays in the history"},
+
+		{"endpoints.disable_after", scalar, "120h", into(&c.Endpoints.DisableAfter, zeroFor("never", parseDuration)),
+			"`duration` of nothing but failures after which an endpoint is disabled, or never"},
+		{"endpoints.notify_tenant", verbatim, "", into(&c.Endpoints.NotifyTenant, parseTenant),
+			"`tenant` that is sent registration.failing and registration.disabled events"},
+
+		{"log.level", scalar, "info", into(&c.Log.Level, anyCase(parseLogLevel)),
+			"lowest `level` that is logged: debug, info, warn or error"},
+		{"log.format", scalar, "auto", into(&c.Log.Format, anyCase(parseLogFormat)),
+			"log `format`: text, json, or auto for text on a terminal and JSON otherwise"},
+	}
+}
+
+type parser[T any] = func(text string) (T, error)
+
+func into[T any](field *T, parse parser[T]) func(string) error {
+	return func(text string) (err error) {
+		*field, err = parse(text)
+		return err
+	}
+}
+
+func anyCase[T any](parse parser[T]) parser[T] {
+	return func(text string) (T, error) { return parse(strings.ToLower(text)) }
+}
+
+// zeroFor makes word, such as "never", mean the zero value.
+func zeroFor[T any](word string, parse parser[T]) parser[T] {
+	return func(text string) (value T, err error) {
+		if strings.EqualFold(text, word) {
+			return value, nil
+		}
+		if value, err = parse(text); err != nil {
+			err = fmt.Errorf("%w (%q is allowed too)", err, word)
+		}
+		return value, err
+	}
+}
