@@ -12,10 +12,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/viper"
+	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -32,6 +34,9 @@ func readText(path string) ([]byte, error) {
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
 	if len(text) > maxFileBytes {
 		return nil, errors.New("it is larger than the limit of 1 MiB")
+	}
+	if err == nil && !utf8.Valid(text) {
+		return nil, errors.New("it is not UTF-8 text; save it as UTF-8")
 	}
 	return text, err
 }
@@ -50,9 +55,19 @@ func readFile(path string, table []setting) (map[string]any, []error) {
 // secondYAMLDocument finds settings on both sides of a "---". The decoder would ignore the later ones.
 var secondYAMLDocument = regexp.MustCompile(`(?ms)^[ \t]*[\w"'].*^---\s.*^[ \t]*[\w"']`)
 
+const yamlMistakes = "a repeated key, a tab, wrong indentation, no space after a colon"
+
+var usualMistakes = map[string]string{
+	"yaml": yamlMistakes,
+	"yml":  yamlMistakes,
+	"toml": "a repeated key, a value without quotes, two settings on a line",
+	"json": "a comment, a missing or trailing comma, a value without quotes, no enclosing { }",
+}
+
 func decodeFile(path string) (map[string]any, error) {
 	format := strings.ToLower(strings.TrimPrefix(filepath.Ext(path), "."))
-	if !slices.Contains([]string{"yaml", "yml", "toml", "json"}, format) {
+	hint, known := usualMistakes[format]
+	if !known {
 		return nil, errors.New("the file's name must end in .yaml, .yml, .toml or .json")
 	}
 	text, err := readText(path)
@@ -66,13 +81,22 @@ func decodeFile(path string) (map[string]any, error) {
 	tree := map[string]any{}
 	if err := decoder.Decode(text, tree); err != nil {
 		// The decoders' own messages can quote the file, secrets included.
-		return nil, fmt.Errorf("not valid %s%s; look for a repeated key, a tab, or a missing quote or separator",
-			strings.ToUpper(format), position(err, text))
+		return nil, fmt.Errorf("not valid %s%s; look for %s, or text pasted in with invisible characters",
+			strings.ToUpper(format), position(err, text), hint)
+	}
+	if format == "json" && repeatsKey(text) {
+		return nil, errors.New("a key is given twice in one object; remove one")
 	}
 	if secondYAMLDocument.Match(text) {
 		return nil, errors.New("holds more than one YAML document; remove the --- between them")
 	}
 	return tree, nil
+}
+
+// repeatsKey reads JSON as YAML, whose decoder objects where encoding/json keeps the last value.
+func repeatsKey(jsonText []byte) bool {
+	_, repeated := errors.AsType[*yaml.TypeError](yaml.Unmarshal(jsonText, new(map[string]any)))
+	return repeated
 }
 
 var yamlLine = regexp.MustCompile(`line \d+`)

@@ -35,6 +35,8 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 func TestBadFiles(t *testing.T) {
 	t.Parallel()
 	for _, tc := range []struct{ name, text, want string }{
+		{"c.json", `{"log": {"level": "warn"}, "log": {}}`, "given twice"},
+		{"c.json", "{\"api.token\": \"hush\xe9\"}", "not UTF-8"},
 		{"c.ini", "", "must end in"},
 		{"c.yaml", strings.Repeat("#", maxFileBytes+1), "1 MiB"},
 		{"c.yaml", "hush", "not valid YAML near line 1"},

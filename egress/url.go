@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/net/idna"
 )
@@ -54,13 +55,24 @@ func (p Policy) CheckURL(raw string) (*url.URL, error) {
 	// Left alone, one such character makes net/url encode the whole path afresh, turning %2F into /.
 	target.RawPath = unsafeInPath.ReplaceAllStringFunc(target.RawPath, url.PathEscape)
 	target.RawQuery = unsafeInQuery.ReplaceAllStringFunc(target.RawQuery, url.PathEscape)
+	// Encoding adds bytes, and the result must pass this check again when it is read back.
+	if err := checkLength(target.String()); err != nil {
+		return nil, err
+	}
 	return target, nil
+}
+
+func checkLength(raw string) error {
+	if len(raw) > maxURLBytes {
+		return fmt.Errorf("the URL takes %d bytes; the limit is %d (4 KiB)", len(raw), maxURLBytes)
+	}
+	return nil
 }
 
 // parseURL words its own errors, because those of net/url quote the URL.
 func parseURL(raw string) (*url.URL, error) {
-	if len(raw) > maxURLBytes {
-		return nil, fmt.Errorf("the URL is %d bytes long; the limit is %d (4 KiB)", len(raw), maxURLBytes)
+	if err := checkLength(raw); err != nil {
+		return nil, err
 	}
 	raw = strings.TrimSpace(raw)
 	if strings.ContainsFunc(raw, func(r rune) bool { return r == ' ' || unicode.IsControl(r) }) {
@@ -107,7 +119,7 @@ func (p Policy) checkHost(host string) (destination, error) {
 		return destination{host, []netip.Addr{addr.Unmap()}}, p.CheckAddr(addr)
 	}
 	name, err := hostProfile.ToASCII(host)
-	if err != nil || len(strings.TrimSuffix(name, ".")) > maxNameBytes || !dnsName.MatchString(name) {
+	if err != nil || !utf8.ValidString(host) || len(strings.TrimSuffix(name, ".")) > maxNameBytes || !dnsName.MatchString(name) {
 		return destination{}, errors.New("the URL's host is neither a valid domain name nor an IP address")
 	}
 	switch {

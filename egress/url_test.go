@@ -60,7 +60,10 @@ func TestCheckURLNamesWhatIsMalformed(t *testing.T) {
 		"https://example.com:65536/":    "port",
 		"https://example.com:0/":        "port",
 		"https://a..example/":           "domain name",
-		"https://a,b.example/":          "domain name",
+		"https://\x84.example/":         "domain name",
+		"https://%84.example/":          "domain name",
+		"https://example.com/" + strings.Repeat("é", 1000):           "4 KiB",
+		"https://a,b.example/":                                       "domain name",
 		"https://example.com/" + strings.Repeat("a", maxURLBytes-19): "4 KiB",
 	} {
 		_, err := Policy{}.CheckURL(raw)
@@ -84,9 +87,6 @@ func FuzzCheckURL(f *testing.F) {
 		}
 		if target.Scheme != "https" || strings.ContainsFunc(target.RequestURI(), func(r rune) bool { return r <= ' ' || r > '~' }) {
 			t.Fatalf("accepted %q", target)
-		}
-		if len(target.String()) > maxURLBytes {
-			return
 		}
 		again, err := Policy{}.CheckURL(target.String())
 		if err != nil || again.Host != target.Host || again.RequestURI() != target.RequestURI() {
