@@ -112,7 +112,7 @@ func TestKeyHidesItself(t *testing.T) {
 	}{key, key}
 
 	var out bytes.Buffer
-	for _, verb := range strings.Fields("%v %+v %#v %s %q %x %X %d %c %t %p") {
+	for verb := range strings.FieldsSeq("%v %+v %#v %s %q %x %X %d %c %t %p") {
 		fmt.Fprintf(&out, strings.Repeat(verb, 4), key, &key, holder, &holder)
 	}
 	slog.New(slog.NewTextHandler(&out, nil)).Info("", "key", key, "holder", holder)
