@@ -1,0 +1,105 @@
+package tasks
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// version is the format of a stored delivery.
+const version = 1
+
+// dataKey ends a stored delivery's header. It cannot occur inside a JSON
+// string, so the data is found without being parsed.
+const dataKey = `,"data":`
+
+// ErrNewerVersion marks stored data that only a later Hookfleet can read.
+var ErrNewerVersion = errors.New("written by a newer version of Hookfleet: upgrade this program")
+
+// Delivery is one event on its way to one registration.
+type Delivery struct {
+	// ID is the Asynq task's id and the id that the receiver sees.
+	ID string `json:"-"`
+	Recipient
+	Event
+}
+
+// Recipient names the registration that a delivery is for.
+type Recipient struct {
+	TenantID       string `json:"tenant_id"`
+	RegistrationID string `json:"registration_id"`
+	// Host is where the registration pointed at dispatch. It is only for
+	// operators to read: an attempt uses the registration's current URL.
+	Host string `json:"host"`
+}
+
+// Event is the part that all deliveries of one dispatch share.
+type Event struct {
+	Type         string    `json:"type"`
+	Timestamp    time.Time `json:"timestamp"`
+	JobID        string    `json:"job_id"`
+	DispatchedAt time.Time `json:"dispatched_at"`
+	// Test marks an event that gets one attempt and leaves no dead letter.
+	Test bool `json:"test"`
+	// Data is a JSON object, carried byte for byte.
+	Data json.RawMessage `json:"-"`
+}
+
+// Encode returns the first half of a stored delivery. [Event.Encode] returns
+// the second, so that a fan-out encodes its event once.
+func (r Recipient) Encode() []byte {
+	b := strconv.AppendInt([]byte(`{"v":`), version, 10)
+	b = appendString(b, `,"tenant_id":`, r.TenantID)
+	b = appendString(b, `,"registration_id":`, r.RegistrationID)
+	return appendString(b, `,"host":`, r.Host)
+}
+
+// Encode returns the second half of a stored delivery.
+func (e Event) Encode() []byte {
+	b := make([]byte, 0, len(e.Data)+len(e.Type)+len(e.JobID)+160)
+	b = appendString(b, `,"type":`, e.Type)
+	b = appendTime(b, `,"timestamp":`, e.Timestamp, time.RFC3339Nano)
+	if e.JobID != "" {
+		b = appendString(b, `,"job_id":`, e.JobID)
+	}
+	b = appendTime(b, `,"dispatched_at":`, e.DispatchedAt.Truncate(time.Microsecond), time.RFC3339Nano)
+	if e.Test {
+		b = append(b, `,"test":true`...)
+	}
+	b = append(b, dataKey...)
+	b = append(b, e.Data...)
+	return append(b, '}')
+}
+
+// Decode reads a stored delivery. The result's Data shares payload's memory.
+func Decode(id string, payload []byte) (Delivery, error) {
+	if storedVersion(payload) > version {
+		return Delivery{}, fmt.Errorf("delivery %s was %w", id, ErrNewerVersion)
+	}
+	header, rest, _ := bytes.Cut(payload, []byte(dataKey))
+	data, closed := bytes.CutSuffix(rest, []byte("}"))
+	if !closed || len(data) == 0 {
+		return Delivery{}, errors.New("the payload has no data")
+	}
+	d := Delivery{ID: id}
+	if err := json.Unmarshal(slices.Concat(header, []byte("}")), &d); err != nil {
+		return Delivery{}, fmt.Errorf("the payload is damaged: %w", err)
+	}
+	if d.TenantID == "" || d.RegistrationID == "" || d.Type == "" {
+		return Delivery{}, errors.New("the payload names no tenant, registration or type")
+	}
+	d.Data = data
+	return d, nil
+}
+
+// storedVersion reads the opening `{"v":N,`, which every version keeps.
+func storedVersion(payload []byte) int {
+	rest, _ := bytes.CutPrefix(payload, []byte(`{"v":`))
+	digits, _, _ := bytes.Cut(rest[:min(len(rest), 10)], []byte(","))
+	n, _ := strconv.Atoi(string(digits))
+	return n
+}
