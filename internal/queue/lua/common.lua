@@ -1,0 +1,26 @@
+-- Opens every script. KEYS are the shard's two key prefixes; layout.go lists
+-- what lies under them. Neither is ever a key itself, so while Cluster moves
+-- the slot it refuses the whole script instead of failing it half-way.
+local ASYNQ, OWN = KEYS[1], KEYS[2]
+local TASK = ASYNQ .. 't:'
+local call = redis.call
+
+local clock = call('TIME')
+local now_s = clock[1]
+local now_us = clock[1] * 1e6 + clock[2]
+local now_ms = math.floor(now_us / 1000)
+
+local cursor = 0
+local function arg()
+  cursor = cursor + 1
+  return ARGV[cursor]
+end
+
+local function tenant_of(lane)
+  return string.match(lane, '^[^:]*')
+end
+
+-- One command with many arguments costs far less than many commands.
+local function call_with(command, key, args)
+  if #args > 0 then return call(command, key, unpack(args)) end
+end

@@ -1,0 +1,75 @@
+-- Puts tasks in line. A waiting task is 'scheduled' to Asynq, and its id is in
+-- the list of its registration: its lane.
+
+-- Tells idle workers of new work. Only a worker that has run dry asks for it.
+local function ring()
+  if call('DEL', OWN .. 'hungry') == 1 then
+    redis.pcall('PUBLISH', 'hookfleet:wake', ASYNQ)
+  end
+end
+
+-- Offers lanes to the workers at the best rank. The step that visits a lane
+-- checks its limits, so none are read here.
+local function offer(lanes)
+  local by_tenant, tenants, rank = {}, {'NX'}, string.format('%.0f', now_ms)
+  for _, lane in ipairs(lanes) do
+    local tenant = tenant_of(lane)
+    local args = by_tenant[tenant]
+    if not args then
+      args = {'NX'}
+      by_tenant[tenant] = args
+      tenants[#tenants + 1] = rank
+      tenants[#tenants + 1] = tenant
+    end
+    args[#args + 1] = rank
+    args[#args + 1] = lane
+  end
+  for tenant, args in pairs(by_tenant) do call_with('ZADD', OWN .. 'ready:' .. tenant, args) end
+  if #lanes > 0 then call_with('ZADD', OWN .. 'ready', tenants) end
+end
+
+local joining, scheduled, unoffered = {}, {}, {}
+
+-- Writes what join has gathered, and says whether a lane came to life.
+local function flush_lanes()
+  for lane, ids in pairs(joining) do
+    if call_with('RPUSH', OWN .. 'lane:' .. lane, ids) == #ids then unoffered[#unoffered + 1] = lane end
+  end
+  call_with('ZADD', ASYNQ .. 'scheduled', scheduled)
+  local woke = #unoffered > 0
+  offer(unoffered)
+  joining, scheduled, unoffered = {}, {}, {}
+  return woke
+end
+
+-- The caller sets the task's state, and calls flush_lanes afterwards.
+local function join(lane, id, at_front)
+  scheduled[#scheduled + 1] = now_s
+  scheduled[#scheduled + 1] = id
+  if at_front then
+    call('LPUSH', OWN .. 'lane:' .. lane, id)
+    unoffered[#unoffered + 1] = lane
+  elseif joining[lane] then
+    table.insert(joining[lane], id)
+  else
+    joining[lane] = {id}
+  end
+  -- Lua can unpack only a few thousand values.
+  if #scheduled >= 2000 and flush_lanes() then ring() end
+end
+
+local function rejoin(lane, id, at_front)
+  call('HSET', TASK .. id, 'state', 'scheduled')
+  join(lane, id, at_front)
+end
+
+-- A task that another program put in our queue has no lane. It gets one of no
+-- tenant, and from there becomes a dead letter.
+local function lane_of(id)
+  local fields = call('HMGET', TASK .. id, 'lane', 'state')
+  if fields[2] and not fields[1] then
+    call('HSET', TASK .. id, 'lane', ':')
+    return ':'
+  end
+  return fields[1]
+end

@@ -1,0 +1,1 @@
+return reserve(arg()) or 'ok'

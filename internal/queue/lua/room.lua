@@ -1,0 +1,35 @@
+-- Keeps new events out of the last fifth of Redis's memory, which workers need
+-- to drain it. INFO is slow, so each reading grants an allowance that lasts a
+-- second at most, and is small enough for all shards to spend theirs at once.
+local ROOM = OWN .. 'room'
+
+local function info(section)
+  local text = redis.pcall('INFO', section)
+  return type(text) == 'string' and text or ''
+end
+
+local function field(text, name)
+  return tonumber(string.match(text, '\n' .. name .. ':(%d+)') or 0)
+end
+
+-- Returns nil, or why the bytes are refused.
+local function reserve(bytes)
+  local left = redis.pcall('HINCRBY', ROOM, 'left', '-' .. bytes)
+  if type(left) ~= 'number' then
+    if string.find(left.err, 'OOM') then return 'full' end
+    error(left)
+  end
+  if left >= 0 then return nil end
+
+  local _, replicas = string.gsub(info('replication'), 'state=online,offset=%d+,lag=[01]\r', '')
+  call('HSET', ROOM, 'left', 0, 'replicas', replicas)
+  call('PEXPIRE', ROOM, 1000)
+
+  local memory = info('memory')
+  if string.find(memory, 'maxmemory_policy:allkeys') then return 'evicting' end
+  local limit = field(memory, 'maxmemory')
+  if limit == 0 then limit = field(memory, 'total_system_memory') end
+  local headroom = limit > 0 and limit * 0.8 - field(memory, 'used_memory') or 2 ^ 30
+  if headroom < tonumber(bytes) then return 'full' end
+  call('HSET', ROOM, 'left', string.format('%.0f', (headroom - bytes) / 32))
+end

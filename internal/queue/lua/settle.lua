@@ -1,0 +1,109 @@
+-- Records what a worker did with the tasks that it held.
+local HOLDERS, ACTIVE, LEASE = OWN .. 'holders', ASYNQ .. 'active', ASYNQ .. 'lease'
+local REPLAYED_KEPT_S = 30 * 86400
+local STATS_KEPT_S = 90 * 86400
+
+local function deactivate(ids)
+  for _, id in ipairs(ids) do call('LREM', ACTIVE, -1, id) end
+  call_with('ZREM', LEASE, ids)
+  call_with('HDEL', HOLDERS, ids)
+end
+
+-- Returns active tasks to the front of their lanes, with no attempt used.
+local function give_back(ids, crashed)
+  deactivate(ids)
+  for _, id in ipairs(ids) do
+    local lane = lane_of(id)
+    if lane then
+      add_busy(load_lane(lane), -1)
+      if crashed then call('HINCRBY', TASK .. id, 'crashes', 1) end
+      rejoin(lane, id, true)
+    end
+  end
+end
+
+local function keep_history(settings, lane)
+  local key = OWN .. 'history:' .. lane.name
+  if call_with('LPUSH', key, lane.history) > settings.history_count then
+    call('LTRIM', key, 0, settings.history_count - 1)
+  end
+  -- An entry opens with the time at which it expires.
+  while (tonumber(string.match(call('LINDEX', key, -1) or '', '^%d+') or now_ms)) < now_ms do call('RPOP', key) end
+  call('PEXPIRE', key, settings.history_ms)
+end
+
+local function count(name, day, n)
+  if n == 0 then return end
+  call('INCRBY', ASYNQ .. name, n)
+  if call('INCRBY', ASYNQ .. name .. ':' .. day, n) == n then call('EXPIRE', ASYNQ .. name .. ':' .. day, STATS_KEPT_S) end
+end
+
+local function read_outcomes(n)
+  local outcomes, ids = {}, {}
+  for i = 1, n do
+    local o = {verb = arg(), id = arg(), holder = arg(), lane = arg(), history = arg()}
+    if o.verb == 'retry' or o.verb == 'dead' then
+      o.msg, o.attempts, o.detail, o.signal, o.reason, o.revision = arg(), arg(), arg(), arg(), arg(), arg()
+    end
+    outcomes[i], ids[i] = o, o.id
+  end
+  return outcomes, call_with('HMGET', HOLDERS, ids)
+end
+
+local function fail(settings, lane, o)
+  local key = TASK .. o.id
+  if o.msg ~= '' then call('HSET', key, 'msg', o.msg) end
+  if o.verb == 'retry' then
+    call('HSET', key, 'state', 'retry', 'attempts', o.attempts)
+    call('ZADD', ASYNQ .. 'retry', (now_ms + 1 + o.detail) / 1000, o.id)
+  else
+    call('HSET', key, 'failure', o.detail)
+    bury(lane.name, o.id)
+  end
+  -- A failure of the registration as it was says nothing of it as it is.
+  if o.signal ~= '' and o.revision == lane.revision and lane.disabled == '' then
+    note_failure(settings, lane, o.signal, o.reason, o.verb == 'dead')
+  end
+end
+
+local function settle(settings, n)
+  local outcomes, holders = read_outcomes(n)
+  local released, finished, processed, failed = {}, {}, 0, 0
+  for i, o in ipairs(outcomes) do
+    local held = holders[i] == o.holder
+    local delivered = o.verb == 'done' or o.verb == 'redeemed'
+    -- A success that comes after its lease ran out still saves a repeat.
+    if held or (delivered and call('ZREM', ASYNQ .. 'scheduled', o.id) == 1) then
+      local lane = load_lane(o.lane)
+      if held then
+        released[#released + 1] = o.id
+        add_busy(lane, -1)
+      end
+      if delivered then note_success(lane) end
+
+      if o.msg then
+        fail(settings, lane, o)
+        failed = failed + 1
+      elseif o.verb == 'redeemed' and call('HEXISTS', TASK .. o.id, 'replayed') == 1 then
+        call('HSET', TASK .. o.id, 'state', 'completed')
+        call('ZADD', ASYNQ .. 'completed', now_s + REPLAYED_KEPT_S, o.id)
+      else
+        finished[#finished + 1] = TASK .. o.id
+        if o.verb == 'tested' then call('SET', OWN .. 'test:' .. o.id, o.history, 'EX', 60) end
+      end
+      processed = processed + 1
+      if o.history ~= '' then
+        lane.history = lane.history or {}
+        lane.history[#lane.history + 1] = o.history
+      end
+    end
+  end
+
+  deactivate(released)
+  if #finished > 0 then call('DEL', unpack(finished)) end
+  for _, lane in pairs(lanes) do
+    if lane.history then keep_history(settings, lane) end
+  end
+  count('processed', settings.day, processed)
+  count('failed', settings.day, failed)
+end

@@ -1,0 +1,107 @@
+-- Shares a worker's free slots among the ready tenants, and each tenant's share
+-- among its ready lanes, those with the least in flight first.
+--
+-- The worker's last slots are a reserve. Its first half goes only to lanes with
+-- little in flight, and its second only to such lanes of tenants with little in
+-- flight, so endpoints that hang or flood cannot take every slot.
+local MOST_LANES, MOST_BYTES = 96, 2 * 1024 * 1024 -- bound the script's time
+local QUANTUM = 8 -- fewer tasks than this do not pay for visiting a lane
+local STALL_MEMORY_MS, STALL_REST_MS = 60000, 1000
+
+-- The requests in flight below which a lane of this tenant gets another slot.
+local function lane_cap(slots, tenant)
+  if slots.free > slots.reserve then return TOP_RANK + 1 end
+  if slots.free * 2 <= slots.reserve and tenant.busy >= math.ceil(slots.free / 4) then return 0 end
+  return math.ceil(slots.free / 16)
+end
+
+local function may_take(slots, lane)
+  return slots.want > 0 and slots.bytes < MOST_BYTES and math.min(lane.busy, TOP_RANK) < lane_cap(slots, lane.tenant)
+end
+
+local function take_from(lane, share, slots, haul)
+  lane.moved = true
+  -- An endpoint that has just timed out would only tie up the reserve.
+  if slots.free <= slots.reserve and now_ms - lane.stalled_ms < STALL_MEMORY_MS then
+    lane.rest_until = now_ms + STALL_REST_MS
+    return 0
+  end
+  local n = math.min(lane_allows(lane), share, slots.want)
+  if n < 1 or not may_take(slots, lane) then return 0 end
+  if n == share then haul.cut_short = true end
+
+  local ids = call('LPOP', lane.list, n) or {}
+  local group, took = {lane.name, lane.record, lane.revision, lane.disabled}, 0
+  for i, id in ipairs(ids) do
+    if not may_take(slots, lane) then
+      local rest = {}
+      for j = #ids, i, -1 do rest[#rest + 1] = ids[j] end
+      call_with('LPUSH', lane.list, rest)
+      break
+    end
+    local key = TASK .. id
+    local f = call('HMGET', key, 'msg', 'state', 'attempts', 'crashes', 'replayed')
+    if f[2] == 'scheduled' then
+      call('HSET', key, 'state', 'active')
+      local msg = f[1] or ''
+      local weight = 1 + math.floor(#msg / slots.bytes_each)
+      slots.free, slots.want, slots.bytes = slots.free - weight, slots.want - weight, slots.bytes + #msg
+      add_busy(lane, 1)
+      took = took + 1
+      haul.ids[#haul.ids + 1] = id
+      local at = #group
+      group[at + 1], group[at + 2] = id, msg
+      group[at + 3], group[at + 4], group[at + 5] = tonumber(f[3]) or 0, tonumber(f[4]) or 0, f[5] and 1 or 0
+    else
+      haul.cut_short = true
+      -- Archived by one of Asynq's own tools while it waited.
+      if f[2] == 'archived' then bury(lane.name, id) end
+    end
+  end
+
+  if took > 0 then
+    haul.groups[#haul.groups + 1] = group
+    if lane.interval > 0 then remember(lane, 'next_us', next_turn(lane) + took * lane.interval) end
+  end
+  return took
+end
+
+local function take_for(tenant, share, slots, haul)
+  tenant.moved = true
+  local limit = math.min(share, MOST_LANES - haul.visited)
+  local names = call('ZRANGEBYSCORE', tenant.ready, '-inf', lane_cap(slots, tenant) * RANK - 1, 'LIMIT', 0, limit)
+  if #names == limit then haul.cut_short = true end
+  for i, name in ipairs(names) do
+    if share < 1 or slots.want < 1 then
+      haul.cut_short = true
+      return
+    end
+    haul.visited = haul.visited + 1
+    share = share - take_from(load_lane(name), math.max(math.ceil(share / (#names - i + 1)), QUANTUM), slots, haul)
+  end
+end
+
+local function take(slots, holder, lease_s)
+  local haul = {groups = {}, ids = {}, visited = 0, cut_short = false}
+  if slots.want < 1 or call('EXISTS', ASYNQ .. 'paused') == 1 then return haul end
+
+  local names = call('ZRANGE', OWN .. 'ready', 0, MOST_LANES - 1)
+  for i, name in ipairs(names) do
+    take_for(load_tenant(name), math.max(math.ceil(slots.want / (#names - i + 1)), QUANTUM), slots, haul)
+    if slots.want < 1 or slots.bytes >= MOST_BYTES or haul.visited >= MOST_LANES or i == MOST_LANES then
+      haul.cut_short = true
+      break
+    end
+  end
+
+  local leases, holders, expiry = {}, {}, tostring(now_s + lease_s)
+  for i, id in ipairs(haul.ids) do
+    leases[2 * i - 1], leases[2 * i] = expiry, id
+    holders[2 * i - 1], holders[2 * i] = id, holder
+  end
+  call_with('ZREM', ASYNQ .. 'scheduled', haul.ids)
+  call_with('LPUSH', ACTIVE, haul.ids)
+  call_with('ZADD', LEASE, leases)
+  call_with('HSET', HOLDERS, holders)
+  return haul
+end

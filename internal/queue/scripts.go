@@ -1,0 +1,43 @@
+package queue
+
+import (
+	"context"
+	"embed"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+//go:embed lua/*.lua
+var luaFiles embed.FS
+
+var (
+	clockScript    = script("clock")
+	routesScript   = script("routes")
+	registerScript = script("lanes", "register")
+	reserveScript  = script("room", "reserve")
+	enqueueScript  = script("lanes", "room", "enqueue")
+	recoverScript  = script("lanes", "letters", "recover")
+	hurryScript    = script("lanes", "hurry")
+	stepScript     = script("lanes", "letters", "gate", "health", "settle", "sweep", "take", "step")
+)
+
+// script joins Lua files, since a Redis script cannot import another.
+func script(parts ...string) *redis.Script {
+	var source strings.Builder
+	for _, part := range append([]string{"common"}, parts...) {
+		text, err := luaFiles.ReadFile("lua/" + part + ".lua")
+		if err != nil {
+			panic(err)
+		}
+		source.Write(text)
+	}
+	return redis.NewScript(source.String())
+}
+
+// run runs a script on a shard, and reads its reply with one of Cmd's methods.
+func run[T any](ctx context.Context, s *Store, sh shard, script *redis.Script, read func(*redis.Cmd) (T, error), args ...any) (T, error) {
+	return within(ctx, func(ctx context.Context) (T, error) {
+		return read(script.Run(ctx, s.client, []string{sh.asynq, sh.own}, args...))
+	})
+}
