@@ -1,0 +1,139 @@
+package producer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/hookfleet/hookfleet/internal/queue"
+	"github.com/hookfleet/hookfleet/internal/registry"
+	"github.com/hookfleet/hookfleet/tasks"
+)
+
+// TestEventType is the type of the event that [Tenant.Test] sends.
+const TestEventType = "webhook.test"
+
+const (
+	testPatience     = 30 * time.Second
+	testPollInterval = 20 * time.Millisecond
+)
+
+// Attempt is one try at a delivery.
+type Attempt struct {
+	DeliveryID string `json:"delivery_id"`
+	EventType  string `json:"event_type"`
+	// Number counts from 1, and starts again after a replay. It is 0 if no request
+	// was made, as for a blocked destination.
+	Number     int           `json:"number"`
+	Time       time.Time     `json:"time"`
+	DurationMS float64       `json:"duration_ms"`
+	Outcome    tasks.Outcome `json:"outcome"`
+	// HTTPStatus is nil if there was no response.
+	HTTPStatus *int   `json:"http_status"`
+	Error      string `json:"error,omitempty"`
+	// Response is up to 1 KiB of the response's body, without any of the
+	// registration's secrets that it echoed. It is the endpoint's text: escape it.
+	Response string `json:"response,omitempty"`
+}
+
+// AttemptOptions selects among a registration's attempts.
+type AttemptOptions struct {
+	DeliveryID string
+	// Outcome is one outcome, or "" for any. [tasks.Failed] selects every failure.
+	Outcome tasks.Outcome
+	Paging
+}
+
+// Attempts lists a registration's recent attempts, the latest first. The workers'
+// settings say how many are kept, and for how long.
+func (t Tenant) Attempts(ctx context.Context, registrationID string, opts AttemptOptions) (Page[Attempt], error) {
+	limit, after, err := opts.parse()
+	wanted, outcomeErr := tasks.ParseOutcome(string(opts.Outcome))
+	if err := errors.Join(err, invalid(outcomeErr)); err != nil {
+		return Page[Attempt]{}, err
+	}
+	stored, err := t.find(ctx, registrationID)
+	if err != nil {
+		return Page[Attempt]{}, err
+	}
+	rows, err := t.client.store.History(ctx, stored.Lane)
+	if err != nil {
+		return Page[Attempt]{}, err
+	}
+
+	position := func(a queue.Attempt) string { return strconv.FormatInt(a.StartedAt, 36) + a.DeliveryID }
+	if after != "" {
+		// If the cursor's entry has aged out, so has all that followed it.
+		at := slices.IndexFunc(rows, func(a queue.Attempt) bool { return position(a) == after })
+		if at < 0 {
+			at = len(rows) - 1
+		}
+		rows = rows[at+1:]
+	}
+	rows = slices.DeleteFunc(rows, func(a queue.Attempt) bool {
+		return opts.DeliveryID != "" && a.DeliveryID != opts.DeliveryID || wanted != "" && !a.Outcome.Is(wanted)
+	})
+	return pageOf(rows, limit, position, func(a queue.Attempt) (Attempt, error) { return publicAttempt(a), nil })
+}
+
+// Test has a worker send one [TestEventType] event to a registration, ahead of its
+// backlog, and returns what happened. A failure is in the result, not the error,
+// and leaves no dead letter. A disabled registration can be tested too.
+//
+// It waits until ctx's deadline, and at most 30 seconds.
+func (t Tenant) Test(ctx context.Context, registrationID string) (Attempt, error) {
+	id, err := t.enqueueTest(ctx, registrationID)
+	if err != nil {
+		return Attempt{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, testPatience)
+	defer cancel()
+	poll := time.NewTicker(testPollInterval)
+	defer poll.Stop()
+	for {
+		select {
+		case <-poll.C:
+		case <-ctx.Done():
+			return Attempt{}, kindedError{ctx.Err(), ErrNoWorker}
+		}
+		attempt, made, err := t.client.store.TestResult(ctx, t.id, id)
+		if made || err != nil && ctx.Err() == nil {
+			return publicAttempt(attempt), err
+		}
+	}
+}
+
+func (t Tenant) enqueueTest(ctx context.Context, registrationID string) (deliveryID string, err error) {
+	e, err := t.load(ctx, registrationID)
+	if err != nil {
+		return "", err
+	}
+	if e.stored.Disabled == reasonUnregistered {
+		return "", errorf(ErrInvalid, "registration %q is unregistered: enable it before testing it", registrationID)
+	}
+	event, err := Event{Type: TestEventType}.prepare(t.client.limits, time.Now())
+	if err != nil {
+		return "", err
+	}
+	event.Test = true
+	r := newRoute(e.stored.Lane, registry.Route{Host: e.Host})
+	fanout := queue.Fanout{Tasks: []queue.NewTask{{ID: newDeliveryID(), Lane: r.lane, Head: r.head}}, Tail: event.Encode(), Urgent: true}
+	return fanout.Tasks[0].ID, t.client.store.Enqueue(ctx, t.id, queue.AnyRevision, []queue.Fanout{fanout})[0].Err
+}
+
+func publicAttempt(a queue.Attempt) Attempt {
+	return Attempt{
+		DeliveryID: a.DeliveryID, EventType: a.EventType, Number: a.Number,
+		Time: time.UnixMicro(a.StartedAt).UTC(), DurationMS: float64(a.Duration.Microseconds()) / 1000,
+		Outcome: a.Outcome, HTTPStatus: statusOrNil(a.Status), Error: a.Error, Response: a.Response,
+	}
+}
+
+func statusOrNil(status int) *int {
+	if status == 0 {
+		return nil
+	}
+	return &status
+}

@@ -1,0 +1,163 @@
+package producer
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strconv"
+	"time"
+
+	"github.com/hookfleet/hookfleet/internal/queue"
+	"github.com/hookfleet/hookfleet/tasks"
+)
+
+// DeadLetter is a delivery that Hookfleet has given up on, until it is replayed.
+type DeadLetter struct {
+	// ID is the delivery's.
+	ID             string `json:"id"`
+	TenantID       string `json:"tenant_id"`
+	RegistrationID string `json:"registration_id"`
+	// Payload is the event as it was dispatched. It is nil if this version
+	// cannot decode the stored task.
+	Payload *Payload `json:"payload"`
+	// Attempts counts those since the dispatch, or the replay before them.
+	Attempts  int    `json:"attempts"`
+	LastError string `json:"last_error"`
+	// LastHTTPStatus is nil if the last attempt got no response.
+	LastHTTPStatus *int      `json:"last_http_status"`
+	FailedAt       time.Time `json:"failed_at"`
+	// Replayed stays set if the replay fails too.
+	Replayed bool `json:"replayed"`
+}
+
+// Payload is a dead letter's event.
+type Payload struct {
+	Type      string          `json:"type"`
+	Timestamp time.Time       `json:"timestamp"`
+	JobID     string          `json:"job_id,omitempty"`
+	Data      json.RawMessage `json:"data"`
+}
+
+// Filter selects among a tenant's dead letters. The zero value selects all that
+// wait for an operator.
+type Filter struct {
+	RegistrationID string
+	// Since (inclusive) and Until (exclusive) bound the time of failure.
+	Since, Until time.Time
+	// IncludeReplayed adds the records of those that have been replayed and have
+	// not failed again, which are kept for 30 days. A replay ignores it.
+	IncludeReplayed bool
+}
+
+// DeadLetterCount is how many dead letters a registration has.
+type DeadLetterCount struct {
+	TenantID       string `json:"tenant_id"`
+	RegistrationID string `json:"registration_id"`
+	Count          int    `json:"count"`
+}
+
+func (t Tenant) selection(f Filter) (queue.Selection, error) {
+	err := errors.Join(t.check(), checkText("registration id", f.RegistrationID, maxNameBytes))
+	if err == nil && !f.Until.IsZero() && f.Until.Before(f.Since) {
+		err = errorf(ErrInvalid, "until is before since, so nothing can match")
+	}
+	return queue.Selection{Tenant: t.id, Registration: f.RegistrationID, Since: f.Since, Until: f.Until, ReplayedToo: f.IncludeReplayed}, err
+}
+
+// DeadLetter returns one of the tenant's dead letters, replayed or not.
+func (t Tenant) DeadLetter(ctx context.Context, id string) (DeadLetter, error) {
+	if err := t.checkLetterID(id); err != nil {
+		return DeadLetter{}, err
+	}
+	letter, err := t.client.store.Letter(ctx, t.id, id)
+	if err != nil {
+		return DeadLetter{}, naming(err, "dead letter", id)
+	}
+	return publicLetter(letter), nil
+}
+
+func (t Tenant) checkLetterID(id string) error {
+	return errors.Join(t.check(), checkID("dead letter id", id))
+}
+
+// DeadLetters lists the tenant's dead letters, the latest failure first.
+func (t Tenant) DeadLetters(ctx context.Context, filter Filter, paging Paging) (Page[DeadLetter], error) {
+	limit, position, pagingErr := paging.parse()
+	selection, err := t.selection(filter)
+	if err := errors.Join(pagingErr, err); err != nil {
+		return Page[DeadLetter]{}, err
+	}
+	if position != "" {
+		until, err := strconv.ParseInt(position, 10, 64)
+		if err != nil {
+			return Page[DeadLetter]{}, errBadCursor
+		}
+		selection.Until = time.UnixMicro(until)
+	}
+	letters, rest, err := t.client.store.Letters(ctx, selection, limit)
+	if err != nil {
+		return Page[DeadLetter]{}, err
+	}
+	page := Page[DeadLetter]{Items: make([]DeadLetter, len(letters))}
+	for i, letter := range letters {
+		page.Items[i] = publicLetter(letter)
+	}
+	if !rest.IsZero() {
+		page.NextCursor = cursorAt(strconv.FormatInt(rest.UnixMicro(), 10))
+	}
+	return page, nil
+}
+
+// CountDeadLetters counts what [Tenant.DeadLetters] would list.
+func (t Tenant) CountDeadLetters(ctx context.Context, filter Filter) (int, error) {
+	selection, err := t.selection(filter)
+	if err != nil {
+		return 0, err
+	}
+	return t.client.store.CountLetters(ctx, selection)
+}
+
+// DeadLetterSummary lists the tenant's registrations that have dead letters.
+func (t Tenant) DeadLetterSummary(ctx context.Context, paging Paging) (Page[DeadLetterCount], error) {
+	if err := t.check(); err != nil {
+		return Page[DeadLetterCount]{}, err
+	}
+	return t.client.summary(ctx, t.id, paging)
+}
+
+// DeadLetterSummary lists the registrations, of all tenants, that have dead
+// letters. Each tenant's come together.
+func (c *Client) DeadLetterSummary(ctx context.Context, paging Paging) (Page[DeadLetterCount], error) {
+	return c.summary(ctx, "", paging)
+}
+
+func (c *Client) summary(ctx context.Context, tenant string, paging Paging) (Page[DeadLetterCount], error) {
+	limit, after, err := paging.parse()
+	if err != nil {
+		return Page[DeadLetterCount]{}, err
+	}
+	rows, err := c.store.DeadLanes(ctx, tenant, queue.Lane(after), limit+1)
+	if err != nil {
+		return Page[DeadLetterCount]{}, err
+	}
+	return pageOf(rows, limit,
+		func(row queue.LaneCount) string { return string(row.Lane) },
+		func(row queue.LaneCount) (DeadLetterCount, error) {
+			tenant, registration := row.Lane.IDs()
+			return DeadLetterCount{tenant, registration, row.Count}, nil
+		})
+}
+
+func publicLetter(letter queue.Letter) DeadLetter {
+	tenant, registration := letter.Lane.IDs()
+	public := DeadLetter{
+		ID: letter.ID, TenantID: tenant, RegistrationID: registration,
+		Attempts: letter.Attempts, LastError: letter.Error, LastHTTPStatus: statusOrNil(letter.Status),
+		FailedAt: letter.FailedAt, Replayed: letter.Replayed,
+	}
+	// Damaged data would make the whole page impossible to encode.
+	if d, err := tasks.Decode(letter.ID, letter.Payload); err == nil && json.Valid(d.Data) {
+		public.Payload = &Payload{d.Type, d.Timestamp, d.JobID, d.Data}
+	}
+	return public
+}

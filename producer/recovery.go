@@ -1,0 +1,50 @@
+package producer
+
+import (
+	"context"
+
+	"github.com/hookfleet/hookfleet/internal/queue"
+)
+
+// Replay sends a dead letter again, with the same id and body, the registration
+// as it now is, and a full new set of attempts. It returns false, and does
+// nothing, if the letter has been replayed and has not failed again.
+func (t Tenant) Replay(ctx context.Context, id string) (bool, error) {
+	return t.recoverOne(ctx, queue.Replay, id)
+}
+
+// Purge deletes a dead letter, or the record of a replayed one, for good.
+func (t Tenant) Purge(ctx context.Context, id string) error {
+	_, err := t.recoverOne(ctx, queue.Purge, id)
+	return err
+}
+
+// ReplayAll replays the dead letters that the filter selects, the oldest first,
+// and returns how many, even with an error. It works in small batches, after each
+// of which it tells progress, unless that is nil, the count so far. If it is
+// interrupted, calling it again does the rest and repeats nothing.
+func (t Tenant) ReplayAll(ctx context.Context, filter Filter, progress func(done int)) (int, error) {
+	return t.recoverAll(ctx, queue.Replay, filter, progress)
+}
+
+// PurgeAll deletes the dead letters that the filter selects, in the way that
+// [Tenant.ReplayAll] replays them.
+func (t Tenant) PurgeAll(ctx context.Context, filter Filter, progress func(done int)) (int, error) {
+	return t.recoverAll(ctx, queue.Purge, filter, progress)
+}
+
+func (t Tenant) recoverOne(ctx context.Context, action queue.Action, id string) (bool, error) {
+	if err := t.checkLetterID(id); err != nil {
+		return false, err
+	}
+	changed, err := t.client.store.Recover(ctx, action, t.id, id)
+	return changed, naming(err, "dead letter", id)
+}
+
+func (t Tenant) recoverAll(ctx context.Context, action queue.Action, filter Filter, progress func(int)) (int, error) {
+	selection, err := t.selection(filter)
+	if err != nil {
+		return 0, err
+	}
+	return t.client.store.RecoverAll(ctx, action, selection, progress)
+}

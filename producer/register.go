@@ -1,0 +1,137 @@
+package producer
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/hookfleet/hookfleet/internal/queue"
+	"github.com/hookfleet/hookfleet/internal/registry"
+	"github.com/hookfleet/hookfleet/signing"
+)
+
+// Why an operator made a registration inactive.
+const (
+	reasonUnregistered = "unregistered"
+	reasonDisabled     = "disabled by an operator"
+)
+
+// ListOptions selects among a tenant's registrations.
+type ListOptions struct {
+	// All includes those that are disabled or unregistered.
+	All bool
+	Paging
+}
+
+// Register stores an endpoint for the tenant. The result has its signing secret.
+func (t Tenant) Register(ctx context.Context, endpoint Endpoint) (Registration, error) {
+	e, err := t.newEntry(endpoint)
+	if err != nil {
+		return Registration{}, err
+	}
+	if t.client.vault == nil {
+		return Registration{}, ErrNoKey
+	}
+	// A Redis that has restarted empty gets its bookkeeping back first.
+	if err := t.client.store.Refresh(ctx); err != nil {
+		return Registration{}, err
+	}
+	if err := t.client.vault.Claim(ctx, t.client.store); err != nil {
+		return Registration{}, err
+	}
+	if err := t.save(ctx, e); errors.Is(err, queue.ErrChanged) {
+		return Registration{}, errorf(ErrConflict, "this tenant already has a registration %q: update it, or choose another id", endpoint.ID)
+	} else if err != nil {
+		return Registration{}, err
+	}
+	return e.withSecret(), nil
+}
+
+func (t Tenant) newEntry(in Endpoint) (entry, error) {
+	now := time.Now().UTC().Truncate(time.Microsecond)
+	id := cmp.Or(in.ID, newRegistrationID(now))
+	format, err := signing.ParseFormat(string(in.Format))
+	if err := errors.Join(t.check(), checkID("registration id", id), invalid(err)); err != nil {
+		return entry{}, err
+	}
+	if in.TenantID != "" && in.TenantID != t.id {
+		return entry{}, errorf(ErrInvalid, "the registration names tenant %.255q, but the call is for tenant %q", in.TenantID, t.id)
+	}
+
+	e := entry{queue.Registration{Lane: queue.NewLane(t.id, id)}, registry.Record{Format: format, CreatedAt: now, UpdatedAt: now}}
+	key, keyErr := newKey(format, in.Secret, in.Ed25519)
+	e.Secrets.Keys = []registry.Key{key}
+	settings := Changes{
+		URL: &in.URL, Events: &in.Events, Description: &in.Description, Audience: &in.Audience,
+		Headers: &in.Headers, Retry: &in.Retry, RateLimit: &in.RateLimit, MaxInFlight: &in.MaxInFlight,
+	}
+	err = errors.Join(settings.apply(&e.Record, t.client.egress), keyErr)
+	return e, err
+}
+
+// Registration returns one of the tenant's registrations, active or not.
+func (t Tenant) Registration(ctx context.Context, id string) (Registration, error) {
+	e, err := t.load(ctx, id)
+	if err != nil {
+		return Registration{}, err
+	}
+	return e.public(), nil
+}
+
+// Registrations lists the tenant's registrations by id, which for generated ids
+// is the order of creation.
+func (t Tenant) Registrations(ctx context.Context, opts ListOptions) (Page[Registration], error) {
+	limit, after, err := opts.parse()
+	if err := errors.Join(t.check(), err); err != nil {
+		return Page[Registration]{}, err
+	}
+	rows, err := t.client.store.Registrations(ctx, t.id, opts.All, queue.Lane(after), limit+1)
+	if err != nil {
+		return Page[Registration]{}, err
+	}
+	return pageOf(rows, limit,
+		func(row queue.Registration) string { return string(row.Lane) },
+		func(row queue.Registration) (Registration, error) {
+			e, err := t.open(row)
+			return e.public(), err
+		})
+}
+
+// Update changes a registration. Deliveries that are already queued, and replays,
+// use it as it now is.
+func (t Tenant) Update(ctx context.Context, id string, changes Changes) (Registration, error) {
+	e, err := t.modify(ctx, id, func(e *entry) error {
+		switch active := changes.Active; {
+		case active == nil:
+		case *active:
+			e.stored.Disabled, e.stored.DisabledAt = "", time.Time{}
+		case e.stored.Disabled == "":
+			e.deactivate(reasonDisabled)
+		}
+		return changes.apply(&e.Record, t.client.egress)
+	})
+	if err != nil {
+		return Registration{}, err
+	}
+	return e.public(), nil
+}
+
+// Unregister stops a registration's events, and says whether the id exists. Its
+// record and history stay, and its queued deliveries become dead letters.
+func (t Tenant) Unregister(ctx context.Context, id string) (bool, error) {
+	_, err := t.modify(ctx, id, func(e *entry) error {
+		if e.stored.Disabled != reasonUnregistered {
+			e.deactivate(reasonUnregistered)
+		}
+		return nil
+	})
+	if errors.Is(err, ErrNotFound) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+func (e *entry) deactivate(reason string) {
+	e.stored.Disabled, e.stored.DisabledAt = reason, e.UpdatedAt.Truncate(time.Millisecond)
+}
