@@ -1,0 +1,103 @@
+package worker
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"time"
+
+	"github.com/hookfleet/hookfleet/egress"
+	"github.com/hookfleet/hookfleet/tasks"
+)
+
+// Never, as [Options.DisableAfter], leaves failing endpoints enabled.
+const Never time.Duration = -1
+
+// Options configures a [Worker]. Only EncryptionKey is required.
+type Options struct {
+	// EncryptionKey is the one that the producers use.
+	EncryptionKey string
+	// Concurrency is the most attempts in flight: 512. A quarter of it is kept for
+	// endpoints with few in flight, and a large event counts as several.
+	Concurrency int
+	// Timeout bounds an attempt, reading the response included: 15 seconds.
+	Timeout time.Duration
+	// Retry is for registrations with no policy of their own: "default".
+	Retry tasks.RetryPolicy
+	// Egress opens exceptions to the destination rules, and names a proxy.
+	Egress egress.Options
+
+	// HistoryAttempts and HistoryAge bound each registration's history: 1,000
+	// attempts and seven days.
+	HistoryAttempts int
+	HistoryAge      time.Duration
+	// DeadLetterRetention, if set, purges dead letters that are older.
+	DeadLetterRetention time.Duration
+	// DisableAfter is how long an endpoint may do nothing but fail before it is
+	// disabled: five days, or [Never].
+	DisableAfter time.Duration
+	// NotifyTenant, if set, is sent the events registration.failing and
+	// registration.disabled about every other tenant's endpoints.
+	NotifyTenant string
+
+	// Logger gets failures, and successes at debug level. Nil means [slog.Default].
+	Logger *slog.Logger
+	// OnAttempt, if set, is told how each task ended. It is called concurrently,
+	// before Redis is, and must not block.
+	OnAttempt func(Report)
+}
+
+// Report is how one task ended. It holds no secret.
+type Report struct {
+	DeliveryID     string
+	TenantID       string
+	RegistrationID string
+	EventType      string
+	Host           string
+	// Attempt counts from 1. It is 0 if no request was made.
+	Attempt int
+	Outcome tasks.Outcome
+	// Status is 0 if there was no response.
+	Status int
+	// Error is "" for a delivery.
+	Error    string
+	Duration time.Duration
+	// RetryIn is the wait before the next attempt, if there is one.
+	RetryIn      time.Duration
+	DispatchedAt time.Time
+	Replayed     bool
+}
+
+func (o Options) withDefaults() (Options, error) {
+	defaultRetry, err := tasks.NamedPolicy("default")
+	o.Concurrency = cmp.Or(o.Concurrency, 512)
+	o.Timeout = cmp.Or(o.Timeout, 15*time.Second)
+	o.Retry = cmp.Or(o.Retry, defaultRetry)
+	o.HistoryAttempts = cmp.Or(o.HistoryAttempts, 1000)
+	o.HistoryAge = cmp.Or(o.HistoryAge, 7*24*time.Hour)
+	o.DisableAfter = cmp.Or(o.DisableAfter, 5*24*time.Hour)
+	o.Egress.MaxIdleConns = cmp.Or(o.Egress.MaxIdleConns, o.Concurrency)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	if o.DisableAfter == Never {
+		o.DisableAfter = 0
+	}
+
+	problems := []error{
+		err,
+		notNegative("Concurrency", o.Concurrency), notNegative("Timeout", o.Timeout),
+		notNegative("HistoryAttempts", o.HistoryAttempts), notNegative("HistoryAge", o.HistoryAge),
+		notNegative("DeadLetterRetention", o.DeadLetterRetention), notNegative("DisableAfter", o.DisableAfter),
+	}
+	if err := o.Retry.Validate(); err != nil {
+		problems = append(problems, fmt.Errorf("Options.Retry: %w", err))
+	}
+	return o, errors.Join(problems...)
+}
+
+func notNegative[T int | time.Duration](field string, value T) error {
+	if value < 0 {
+		return fmt.Errorf("Options.%s is %v: it cannot be negative", field, value)
+	}
+	return nil
+}
