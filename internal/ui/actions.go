@@ -1,0 +1,147 @@
+package ui
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/hibiken/asynq"
+
+	"github.com/hookfleet/hookfleet/internal/queue"
+)
+
+const maxBatchBytes = 64 << 10
+
+// A runner is what the Run buttons do on one of the page's tabs.
+type runner struct {
+	one func(ctx context.Context, queue, id string) error
+	all func(ctx context.Context, queue string) (int, error)
+}
+
+// routeActions lists every change that the UI may make. The rest are refused.
+func (c *console) routeActions(mux *http.ServeMux) {
+	mux.HandleFunc(root+"/", refuse)
+	for _, name := range c.store.Queues() {
+		for _, verb := range []string{":pause", ":resume"} {
+			mux.HandleFunc("POST "+apiRoot+"/queues/"+name+verb, func(w http.ResponseWriter, r *http.Request) {
+				c.log.InfoContext(r.Context(), "queue switched in the UI", "queue", name, "action", verb[1:])
+				c.lists.ServeHTTP(w, r)
+			})
+		}
+	}
+	for tab, run := range map[string]runner{
+		"archived_tasks": {c.store.ReplayTask, c.store.ReplayQueue},
+		"retry_tasks":    {c.hurryRetry, c.store.HurryRetries},
+	} {
+		route := "POST " + oneQueue + "/" + tab
+		mux.Handle(route+"/{action}", c.ifOurs(c.runOne(run)))
+		mux.Handle(route+":batch_run", c.ifOurs(c.runBatch(run)))
+		mux.Handle(route+":run_all", c.ifOurs(c.runAll(run)))
+	}
+}
+
+// hurryRetry looks at the state first, because Asynq runs a task in any state.
+func (c *console) hurryRetry(_ context.Context, name, id string) error {
+	task, err := c.inspector.GetTaskInfo(name, id)
+	if err != nil {
+		return err
+	}
+	if task.State != asynq.TaskStateRetry {
+		return queue.ErrNotFound
+	}
+	return c.inspector.RunTask(name, id)
+}
+
+func (c *console) runOne(run runner) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		id, isRun := strings.CutSuffix(r.PathValue("action"), ":run")
+		if !isRun {
+			refuse(w, r)
+			return
+		}
+		if err := run.one(r.Context(), r.PathValue("queue"), id); err != nil {
+			c.fail(w, r, err)
+			return
+		}
+		c.logRun(r, 1)
+		w.WriteHeader(http.StatusNoContent)
+	}
+}
+
+func (c *console) runBatch(run runner) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var batch struct {
+			IDs []string `json:"task_ids"`
+		}
+		err := json.NewDecoder(http.MaxBytesReader(w, r.Body, maxBatchBytes)).Decode(&batch)
+		if err != nil || len(batch.IDs) > maxPageSize {
+			http.Error(w, fmt.Sprintf(`Send {"task_ids": [...]} with at most %d ids, or use Run All.`, maxPageSize), http.StatusBadRequest)
+			return
+		}
+		started, gone := []string{}, []string{}
+		for _, id := range batch.IDs {
+			switch err := run.one(r.Context(), r.PathValue("queue"), id); {
+			case err == nil:
+				started = append(started, id)
+			case isGone(err):
+				gone = append(gone, id)
+			default:
+				c.fail(w, r, stoppedAfter(len(started), err))
+				return
+			}
+		}
+		c.logRun(r, len(started))
+		writeJSON(w, map[string][]string{"pending_ids": started, "error_ids": gone})
+	}
+}
+
+func (c *console) runAll(run runner) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		// Closing the tab does not leave the job half done.
+		n, err := run.all(context.WithoutCancel(r.Context()), r.PathValue("queue"))
+		if err != nil {
+			c.fail(w, r, stoppedAfter(n, err))
+			return
+		}
+		c.logRun(r, n)
+		writeJSON(w, map[string]int{"scheduled": n})
+	}
+}
+
+func (c *console) logRun(r *http.Request, count int) {
+	c.log.InfoContext(r.Context(), "deliveries run from the UI", "path", r.URL.Path, "count", count)
+}
+
+func stoppedAfter(n int, err error) error {
+	return fmt.Errorf("stopped after %d deliveries, and safe to run again: %w", n, err)
+}
+
+func isGone(err error) bool {
+	return errors.Is(err, queue.ErrNotFound) || errors.Is(err, asynq.ErrTaskNotFound)
+}
+
+func (c *console) fail(w http.ResponseWriter, r *http.Request, err error) {
+	if isGone(err) {
+		http.Error(w, "This delivery is no longer in this list. Reload the page.", http.StatusNotFound)
+		return
+	}
+	c.log.WarnContext(r.Context(), "UI request failed", "path", r.URL.Path, "error", err)
+	http.Error(w, err.Error(), http.StatusServiceUnavailable)
+}
+
+// refuse reads the path only to choose its advice.
+func refuse(w http.ResponseWriter, r *http.Request) {
+	advice := "The UI can only run dead letters and retries, and pause or resume a queue."
+	switch _, verb, _ := strings.Cut(r.URL.Path, ":"); {
+	case r.Method == http.MethodDelete, strings.Contains(verb, "delete"):
+		advice = "The UI deletes nothing. To remove dead letters, use `producer dead purge`."
+	case strings.Contains(verb, "archive"), strings.Contains(verb, "cancel"):
+		advice = "The UI cannot stop a delivery. Pause the queue, or disable the registration."
+	case strings.Contains(verb, "run") && strings.Contains(r.URL.Path, "/scheduled_tasks"):
+		advice = "Scheduled deliveries are waiting their turn. If they stay, check that a worker is running and the queue is not paused."
+	}
+	http.Error(w, advice, http.StatusForbidden)
+}

@@ -1,0 +1,93 @@
+package ui
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/hookfleet/hookfleet/internal/queue"
+	"github.com/hookfleet/hookfleet/tasks"
+)
+
+// No text made here is valid JSON as a whole. The page would parse it and print
+// it again, rounding large integers on the way.
+
+const (
+	// How much data is shown in a list, and on a task's own page.
+	listBytes, detailBytes = 160, 64 << 10
+	// maxIndentCost keeps deeply nested data from growing into megabytes of spaces.
+	maxIndentCost = 16 << 20
+)
+
+// ticket is what a worker lists on the Servers page in place of a payload.
+var ticket = regexp.MustCompile(`^([\w.~%+-]+:[\w.~%+-]+) #\d+$`)
+
+// summarize formats a payload for a row of a list.
+func summarize(_ string, payload []byte) string {
+	d, err := tasks.Decode("", payload)
+	if err != nil {
+		return undecoded(payload, err, listBytes)
+	}
+	var compact bytes.Buffer
+	if len(d.Data) <= detailBytes && json.Compact(&compact, d.Data) == nil && compact.Len() <= listBytes {
+		d.Data = compact.Bytes()
+	}
+	return heading(d) + "data: " + excerpt(d.Data, listBytes)
+}
+
+// describe formats a payload for the task's own page.
+func describe(_ string, payload []byte) string {
+	d, err := tasks.Decode("", payload)
+	if err != nil {
+		return undecoded(payload, err, detailBytes)
+	}
+	text := heading(d) + field("registration", d.RegistrationID) + field("job", d.JobID) +
+		field("timestamp", d.Timestamp.Format(time.RFC3339Nano)) + field("dispatched", d.DispatchedAt.Format(time.RFC3339Nano))
+
+	var indented bytes.Buffer
+	deepest := bytes.Count(d.Data, []byte("{")) + bytes.Count(d.Data, []byte("["))
+	if len(d.Data) <= detailBytes && deepest*len(d.Data) <= maxIndentCost &&
+		json.Indent(&indented, d.Data, "", "  ") == nil && indented.Len() <= detailBytes {
+		d.Data = indented.Bytes()
+	}
+	return text + "data: " + excerpt(d.Data, detailBytes)
+}
+
+func heading(d tasks.Delivery) string {
+	return field("tenant", d.TenantID) + field("host", d.Host) + field("event", d.Type)
+}
+
+// field quotes its value, so that no id can pass for another line.
+func field(name, value string) string {
+	if value == "" {
+		return ""
+	}
+	return fmt.Sprintf("%s: %q\n", name, value)
+}
+
+func undecoded(payload []byte, err error, limit int) string {
+	if errors.Is(err, tasks.ErrNewerVersion) {
+		// Not shown, since nothing says what a later format keeps in it.
+		return fmt.Sprintf("This delivery (%s) was %v.", size(payload), tasks.ErrNewerVersion)
+	}
+	if match := ticket.FindSubmatch(payload); match != nil {
+		tenant, registration := queue.Lane(match[1]).IDs()
+		return strings.TrimSpace(field("tenant", tenant) + field("registration", registration))
+	}
+	return fmt.Sprintf("Damaged delivery (%.200s):\n%s", err, excerpt(payload, limit))
+}
+
+func excerpt(data []byte, limit int) string {
+	if len(data) <= limit {
+		return strings.ToValidUTF8(string(data), "\uFFFD")
+	}
+	return fmt.Sprintf("%s…\n(truncated: %s in all)", bytes.ToValidUTF8(data[:limit], nil), size(data))
+}
+
+func size(data []byte) string { return humanize.IBytes(uint64(len(data))) }

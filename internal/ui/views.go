@@ -1,0 +1,141 @@
+package ui
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"math"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+)
+
+// The page's own default and its largest choice.
+const defaultPageSize, maxPageSize = 20, 100
+
+func (c *console) routeViews(mux *http.ServeMux) {
+	get := func(path string, handler http.HandlerFunc) {
+		mux.HandleFunc("GET "+path, func(w http.ResponseWriter, r *http.Request) {
+			w.Header().Set("Content-Type", "application/json")
+			handler(w, r)
+		})
+	}
+	get(apiRoot+"/", http.NotFound)
+	get(apiRoot+"/queues", c.filtered("queues", c.keepListed))
+	get(apiRoot+"/queue_stats", c.filtered("stats", c.keepKeyed))
+	get(apiRoot+"/servers", c.filtered("servers", c.keepListed))
+	get(apiRoot+"/redis_info", c.filtered("queue_locations", c.keepListed))
+	get(apiRoot+"/scheduler_entries", func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprintln(w, `{"entries":[]}`) // any that exist are an application's
+	})
+	get(oneQueue, c.ifOurs(c.lists.ServeHTTP))
+	get(oneQueue+"/{list}", c.ifOurs(c.listTasks))
+	get(oneQueue+"/tasks/{id}", c.ifOurs(c.details.ServeHTTP))
+}
+
+func (c *console) owns(queue string) bool { return slices.Contains(c.store.Queues(), queue) }
+
+func (c *console) ifOurs(next http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		if !c.owns(r.PathValue("queue")) {
+			http.Error(w, "Hookfleet has no such queue. Choose one on the Queues page.", http.StatusNotFound)
+			return
+		}
+		next(w, r)
+	}
+}
+
+// listTasks bounds the page at both ends: to Asynq a size of 0 means everything.
+func (c *console) listTasks(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	bounded := func(name string, fallback, most int) []string {
+		n, _ := strconv.Atoi(query.Get(name))
+		if n < 1 {
+			n = fallback
+		}
+		return []string{strconv.Itoa(min(n, most))}
+	}
+	r.URL.RawQuery = url.Values{
+		"size": bounded("size", defaultPageSize, maxPageSize),
+		"page": bounded("page", 1, math.MaxInt32/maxPageSize),
+	}.Encode()
+	c.lists.ServeHTTP(w, r)
+}
+
+// filtered serves one of asynqmon's answers with one field passed through keep.
+func (c *console) filtered(field string, keep func(json.RawMessage) (json.RawMessage, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		var fields map[string]json.RawMessage
+		body, err := fetch(c.lists, r)
+		if err == nil {
+			err = json.Unmarshal(body, &fields)
+		}
+		if err == nil {
+			fields[field], err = keep(fields[field])
+		}
+		if err != nil {
+			c.fail(w, r, err)
+			return
+		}
+		writeJSON(w, fields)
+	}
+}
+
+// keepListed drops the items of an array that name an application's queue.
+func (c *console) keepListed(array json.RawMessage) (json.RawMessage, error) {
+	items := []json.RawMessage{}
+	if err := json.Unmarshal(array, &items); err != nil {
+		return nil, err
+	}
+	return json.Marshal(slices.DeleteFunc(items, func(item json.RawMessage) bool {
+		var names struct {
+			Queue  string         `json:"queue"`
+			Served map[string]int `json:"queue_priorities"`
+		}
+		if json.Unmarshal(item, &names) != nil {
+			return true
+		}
+		for queue := range names.Served {
+			if !c.owns(queue) {
+				return true
+			}
+		}
+		return len(names.Served) == 0 && !c.owns(names.Queue)
+	}))
+}
+
+// keepKeyed does the same for an object whose keys are queues.
+func (c *console) keepKeyed(object json.RawMessage) (json.RawMessage, error) {
+	var byQueue map[string]json.RawMessage
+	if err := json.Unmarshal(object, &byQueue); err != nil {
+		return nil, err
+	}
+	maps.DeleteFunc(byQueue, func(queue string, _ json.RawMessage) bool { return !c.owns(queue) })
+	return json.Marshal(byQueue)
+}
+
+// fetch returns the body that asynqmon would answer with.
+func fetch(monitor http.Handler, r *http.Request) ([]byte, error) {
+	answer := recorder{header: http.Header{}, status: http.StatusOK}
+	monitor.ServeHTTP(&answer, r)
+	if answer.status != http.StatusOK {
+		return nil, fmt.Errorf("asynqmon answered %d: %s", answer.status, bytes.TrimSpace(answer.Bytes()))
+	}
+	return answer.Bytes(), nil
+}
+
+type recorder struct {
+	bytes.Buffer
+	header http.Header
+	status int
+}
+
+func (r *recorder) Header() http.Header    { return r.header }
+func (r *recorder) WriteHeader(status int) { r.status = status }
+
+func writeJSON[T any](w http.ResponseWriter, value T) {
+	w.Header().Set("Content-Type", "application/json")
+	_ = json.NewEncoder(w).Encode(value) // fails only if the browser has gone
+}
