@@ -57,7 +57,7 @@ func On(t testing.TB, rdb redis.UniversalClient) *Fleet {
 }
 
 // Env configures the programs as this package does the libraries.
-func Env(t testing.TB, redisURL string) []string {
+func Env(t testenv.TB, redisURL string) []string {
 	return []string{
 		"HOOKFLEET_REDIS_URL=" + redisURL,
 		"HOOKFLEET_ENCRYPTION_KEY=" + Key,
