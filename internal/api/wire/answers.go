@@ -1,0 +1,78 @@
+// Package wire holds the JSON of the HTTP API that package producer does not
+// already define. The commands read and print the same.
+package wire
+
+import "github.com/hookfleet/hookfleet/producer"
+
+// Dispatched answers one event.
+type Dispatched struct {
+	Deliveries []producer.Delivery `json:"deliveries" nullable:"false"`
+}
+
+// BatchResults answers a batch.
+type BatchResults struct {
+	Accepted int           `json:"accepted"`
+	Failed   int           `json:"failed"`
+	Results  []BatchResult `json:"results" nullable:"false" doc:"One for each event, in order."`
+}
+
+// BatchResult is what became of one event of a batch. It has one of its fields.
+type BatchResult struct {
+	Deliveries []producer.Delivery `json:"deliveries,omitzero" nullable:"false"`
+	Error      *Problem            `json:"error,omitempty"`
+}
+
+// NewBatchResults describes the results of a dispatch.
+func NewBatchResults(results []producer.Result) BatchResults {
+	batch := BatchResults{Results: make([]BatchResult, len(results))}
+	for i, result := range results {
+		if result.Err != nil {
+			batch.Failed++
+			batch.Results[i].Error = ProblemFor(result.Err)
+			continue
+		}
+		batch.Accepted++
+		batch.Results[i].Deliveries = result.Deliveries
+	}
+	return batch
+}
+
+// Replayed answers a replay, of one dead letter or of many.
+type Replayed struct {
+	Replayed int `json:"replayed" doc:"How many were queued again. One that is already on its way does not count."`
+}
+
+// Purged answers a purge, of one dead letter or of many.
+type Purged struct {
+	Purged int `json:"purged"`
+}
+
+// Unregistered answers an unregistration. An unknown id is a [Problem] instead.
+type Unregistered struct {
+	ID      string `json:"id"`
+	Existed bool   `json:"existed"`
+}
+
+// Secret is a registration's current signing secret.
+type Secret struct {
+	Secret string `json:"secret"`
+}
+
+// Keys is the document from which receivers fetch a registration's public keys.
+type Keys struct {
+	Keys []Key `json:"keys" nullable:"false"`
+}
+
+// Key is one public key.
+type Key struct {
+	Key string `json:"key" doc:"An Ed25519 public key, starting whpk_."`
+}
+
+// NewKeys makes the document from [producer.Tenant.PublicKeys].
+func NewKeys(public []string) Keys {
+	keys := make([]Key, len(public))
+	for i, key := range public {
+		keys[i] = Key{key}
+	}
+	return Keys{keys}
+}

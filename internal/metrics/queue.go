@@ -1,0 +1,71 @@
+package metrics
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/hookfleet/hookfleet/internal/queue"
+)
+
+// redisPatience is well inside Prometheus's default scrape time-out of ten seconds.
+const redisPatience = 3 * time.Second
+
+// QueueHandler answers a scrape with the state of the whole fleet's queue, read
+// from Redis at that moment.
+func QueueHandler(store *queue.Store) http.Handler {
+	gauge := func(name, help string, labels ...string) *prometheus.Desc {
+		return prometheus.NewDesc(name, help, labels, nil)
+	}
+	return serve(&queueCollector{
+		store:    store,
+		up:       gauge("hookfleet_redis_up", "1 if Redis answered this scrape. At 0 the gauges read from it are absent."),
+		depth:    gauge("hookfleet_queue_deliveries", "Deliveries in the queue by state: waiting, in_flight or retrying.", "state"),
+		oldest:   gauge("hookfleet_queue_oldest_wait_seconds", "How long the longest-waiting delivery has been in line, without the delay before a retry."),
+		dead:     gauge("hookfleet_dead_letters", "Dead letters that wait for an operator."),
+		used:     gauge("hookfleet_redis_memory_used_bytes", "Memory in use on the Redis master with the least room."),
+		limit:    gauge("hookfleet_redis_memory_limit_bytes", "Memory use at which that master refuses new events."),
+		headroom: gauge("hookfleet_redis_headroom_bytes", "Memory left on that master until it refuses new events."),
+	})
+}
+
+type queueCollector struct {
+	store                   *queue.Store
+	up, depth, oldest, dead *prometheus.Desc
+	used, limit, headroom   *prometheus.Desc
+}
+
+func (c *queueCollector) Describe(out chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{c.up, c.depth, c.oldest, c.dead, c.used, c.limit, c.headroom} {
+		out <- desc
+	}
+}
+
+func (c *queueCollector) Collect(out chan<- prometheus.Metric) {
+	set := func(desc *prometheus.Desc, value float64, labels ...string) {
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, value, labels...)
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), redisPatience)
+	defer cancel()
+
+	stats, err := c.store.Stats(ctx)
+	if err != nil {
+		set(c.up, 0)
+		return
+	}
+	set(c.up, 1)
+	set(c.depth, float64(stats.Waiting), "waiting")
+	set(c.depth, float64(stats.InFlight), "in_flight")
+	set(c.depth, float64(stats.Retrying), "retrying")
+	set(c.oldest, stats.OldestWait.Seconds())
+	set(c.dead, float64(stats.Dead))
+
+	// Some hosted services hide their memory. Zeros would read as a full Redis.
+	if memory, err := c.store.Memory(ctx); err == nil && memory.Limit > 0 {
+		set(c.used, float64(memory.Used))
+		set(c.limit, float64(memory.Limit))
+		set(c.headroom, float64(max(memory.Limit-memory.Used, 0)))
+	}
+}
