@@ -6,19 +6,19 @@ import "github.com/hookfleet/hookfleet/producer"
 
 // Dispatched answers one event.
 type Dispatched struct {
-	Deliveries []producer.Delivery `json:"deliveries" nullable:"false"`
+	Deliveries []producer.Delivery `json:"deliveries"`
 }
 
 // BatchResults answers a batch.
 type BatchResults struct {
 	Accepted int           `json:"accepted"`
 	Failed   int           `json:"failed"`
-	Results  []BatchResult `json:"results" nullable:"false" doc:"One for each event, in order."`
+	Results  []BatchResult `json:"results" doc:"One for each event, in order."`
 }
 
 // BatchResult is what became of one event of a batch. It has one of its fields.
 type BatchResult struct {
-	Deliveries []producer.Delivery `json:"deliveries,omitzero" nullable:"false"`
+	Deliveries []producer.Delivery `json:"deliveries,omitzero"`
 	Error      *Problem            `json:"error,omitempty"`
 }
 
@@ -60,7 +60,7 @@ type Secret struct {
 
 // Keys is the document from which receivers fetch a registration's public keys.
 type Keys struct {
-	Keys []Key `json:"keys" nullable:"false"`
+	Keys []Key `json:"keys"`
 }
 
 // Key is one public key.
