@@ -49,10 +49,8 @@ type Consumer struct {
 	// taken carries tasks to Asynq's dequeue. Each has a slot, so it never fills.
 	taken   chan *Task
 	notices chan shard
-	// clockOffset is Redis's clock less ours, in nanoseconds.
-	clockOffset atomic.Int64
-	running     atomic.Bool
-	faults      atomic.Int32
+	running atomic.Bool
+	faults  atomic.Int32
 }
 
 // NewConsumer returns a consumer that can be run once.
@@ -116,7 +114,10 @@ func (c *Consumer) listen(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 			return
-		case received := <-messages:
+		case received, open := <-messages:
+			if !open {
+				return // the client was closed
+			}
 			// Anything else is a new subscription, before which a call may have been missed.
 			call, isCall := received.(*redis.Message)
 			c.kickWhere(func(l *shardLoop) bool { return !isCall || l.shard.asynq == call.Payload })

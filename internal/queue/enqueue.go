@@ -111,13 +111,11 @@ func (s *Store) enqueueBatch(ctx context.Context, tenant, revision string, fanou
 		return nil, ErrStaleRoutes
 	}
 
-	results, accepted := make([]Enqueued, len(fanouts)), false
+	results := make([]Enqueued, len(fanouts))
 	for i := range results {
-		status := reply[1+2*i]
-		results[i] = Enqueued{Receipt: reply[2+2*i], Err: refusal(status)}
-		accepted = accepted || status == "ok"
+		results[i] = Enqueued{Receipt: reply[2+2*i], Err: refusal(reply[1+2*i])}
 	}
-	if accepted && reply[0] != "0" {
+	if reply[0] != "0" {
 		err = s.awaitReplica(ctx, sh, from)
 	}
 	return results, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -54,7 +55,7 @@ func translate(err error) error {
 		return nil
 	case errors.Is(err, context.Canceled):
 		return err
-	case redis.IsOOMError(err):
+	case strings.Contains(err.Error(), "OOM command not allowed"): // Redis 6.2 wraps a script's errors
 		return ErrFull
 	case redis.IsAuthError(err), redis.IsPermissionError(err):
 		return fmt.Errorf("%w: %w (check the user, its password and its rights)", ErrUnavailable, err)

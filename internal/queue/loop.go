@@ -119,7 +119,9 @@ func (l *shardLoop) turn(ctx context.Context, stopping bool) (time.Duration, err
 	// Set first, so that a slot freed during the step is not missed.
 	l.wantsSlots.Store(!stopping)
 	l.outbid.Store(!stopping)
-	if !stopping {
+	// A shard that does not answer must not hold the slots that the others need.
+	probing := l.fault.Load() != nil
+	if !stopping && !probing {
 		req.want, req.free = c.slots.claim()
 		l.outbid.Store(req.want == 0)
 	}
@@ -136,7 +138,10 @@ func (l *shardLoop) turn(ctx context.Context, stopping bool) (time.Duration, err
 	if err != nil {
 		return 0, err
 	}
-	return l.accept(req, reply), nil
+	if wait := l.accept(req, reply); !probing {
+		return wait, nil
+	}
+	return 0, nil
 }
 
 func (l *shardLoop) accept(req stepRequest, reply stepReply) (wait time.Duration) {
@@ -146,7 +151,6 @@ func (l *shardLoop) accept(req stepRequest, reply stepReply) (wait time.Duration
 		l.wantsSlots.Store(false)
 		l.outbid.Store(false)
 	}
-	c.clockOffset.Store(int64(time.Until(reply.now)))
 
 	l.mu.Lock()
 	l.finished = slices.Delete(l.finished, 0, len(req.settlements))

@@ -13,6 +13,7 @@ var luaFiles embed.FS
 
 var (
 	clockScript    = script("clock")
+	renewScript    = script("renew")
 	routesScript   = script("routes")
 	registerScript = script("lanes", "register")
 	reserveScript  = script("room", "reserve")

@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
@@ -37,20 +36,16 @@ func newSeam(c *Consumer) *seam {
 	return s
 }
 
-func isHeartbeat(keys []string) bool {
-	return len(keys) > 0 && strings.HasPrefix(keys[0], "asynq:servers:")
-}
-
-func (s *seam) EvalSha(ctx context.Context, digest string, keys []string, args ...any) *redis.Cmd {
+func (s *seam) EvalSha(_ context.Context, _ string, keys []string, _ ...any) *redis.Cmd {
 	if isHeartbeat(keys) {
-		return s.UniversalClient.EvalSha(ctx, digest, keys, args...)
+		return redis.NewCmdResult(nil, redis.ErrNoScript) // asks for Eval, whose reply nobody needs
 	}
 	return s.answer(keys)
 }
 
 func (s *seam) Eval(ctx context.Context, script string, keys []string, args ...any) *redis.Cmd {
 	if isHeartbeat(keys) {
-		return s.UniversalClient.Eval(ctx, script, keys, args...)
+		beat(func() { s.UniversalClient.Eval(ctx, script, keys, args...) })
 	}
 	return s.answer(keys)
 }
@@ -98,14 +93,4 @@ func (s *seam) handle(ticket *asynq.Task) {
 	if task != nil {
 		s.consumer.finish(task, s.consumer.opts.Handle(task))
 	}
-}
-
-// ZAddXX is how Asynq renews leases. They are set by Redis's clock, which is
-// the one that expires them.
-func (s *seam) ZAddXX(ctx context.Context, key string, leases ...redis.Z) *redis.IntCmd {
-	expiry := time.Now().Add(time.Duration(s.consumer.clockOffset.Load()) + leaseDuration)
-	for i := range leases {
-		leases[i].Score = float64(expiry.Unix())
-	}
-	return s.UniversalClient.ZAddXX(ctx, key, leases...)
 }

@@ -22,7 +22,6 @@ type stepRequest struct {
 }
 
 type stepReply struct {
-	now time.Time
 	// dueIn is the time until a retry or a rate-limited lane is due.
 	dueIn time.Duration
 	// again and sweepAgain report work that the step had to leave.
@@ -59,7 +58,6 @@ func (l *shardLoop) step(ctx context.Context, req stepRequest) (stepReply, error
 func (l *shardLoop) readReply(values []any, holder string) (stepReply, error) {
 	r := &replyReader{values: values}
 	reply := stepReply{
-		now:        time.UnixMilli(next[int64](r)),
 		dueIn:      time.Duration(next[int64](r)) * time.Millisecond,
 		again:      next[int64](r) == 1,
 		sweepAgain: next[int64](r) == 1,

@@ -16,6 +16,12 @@ local function arg()
   return ARGV[cursor]
 end
 
+-- A full Redis refuses a script whose first write could add data, but lets any
+-- other finish. This deletes nothing.
+local function run_even_if_full()
+  call('DEL', OWN)
+end
+
 local function tenant_of(lane)
   return string.match(lane, '^[^:]*')
 end

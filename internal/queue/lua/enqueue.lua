@@ -1,5 +1,5 @@
 -- Writes the fan-outs of one tenant's events, each whole or not at all.
--- Returns the number of live replicas, then per event a status and the
+-- Returns the number of replicas to wait on, then per event a status and the
 -- idempotency record that was found. The status 'stale' alone means that the
 -- caller's registrations are out of date.
 local tenant, revision, sender, sequence, bytes = arg(), arg(), arg(), arg(), arg()
@@ -11,7 +11,8 @@ local repeated = (tonumber(call('GET', SENDER)) or 0) >= tonumber(sequence)
 if not repeated and revision ~= '*' and (call('HGET', OWN .. 'routes:' .. tenant, ':revision') or '') ~= revision then
   return {'stale'}
 end
-local refusal = not repeated and reserve(bytes)
+local refusal = reserve(bytes)
+if repeated then refusal = nil end
 
 local function write(count, shared, at_front)
   for _ = 1, count do
@@ -37,7 +38,7 @@ local function adopt_staged(count)
   return true
 end
 
-local reply, wrote = {''}, false
+local reply, accepted = {'0'}, false
 while cursor < #ARGV do
   local claim, record, mode, shared, count = arg(), arg(), arg(), arg(), tonumber(arg())
   local next_event = cursor + 3 * count
@@ -52,19 +53,18 @@ while cursor < #ARGV do
     elseif not adopt_staged(count) then
       status = 'unstaged'
     end
-    if status == 'ok' then
-      if record ~= '' then call('SET', claim, record, 'EX', 86400) end
-      wrote = true
-    end
+    if status == 'ok' and record ~= '' then call('SET', claim, record, 'EX', 86400) end
   end
+  -- A claim is waited on as well: no replica may have confirmed the first call.
+  accepted = accepted or status == 'ok' or (status == 'claimed' and not refusal)
   reply[#reply + 1] = status
   reply[#reply + 1] = found or ''
   cursor = next_event
 end
 
-if wrote then
-  call('SET', SENDER, sequence, 'EX', 600)
+if accepted then
+  if not repeated then call('SET', SENDER, sequence, 'EX', 600) end
   if flush_lanes() then ring() end
+  reply[1] = call('HGET', ROOM, 'replicas') or '0'
 end
-reply[1] = call('HGET', ROOM, 'replicas') or '0'
 return reply

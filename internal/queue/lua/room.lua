@@ -21,7 +21,8 @@ local function reserve(bytes)
   end
   if left >= 0 then return nil end
 
-  local _, replicas = string.gsub(info('replication'), 'state=online,offset=%d+,lag=[01]\r', '')
+  -- A replica that lags counts too: that is when a failover would lose events.
+  local _, replicas = string.gsub(info('replication'), 'state=online', '')
   call('HSET', ROOM, 'left', 0, 'replicas', replicas)
   call('PEXPIRE', ROOM, 1000)
 

@@ -12,9 +12,7 @@ local WORKER = OWN .. 'worker:' .. worker
 local previous = call('GET', WORKER) or '0'
 if tonumber(previous) > tonumber(sequence) then return redis.error_reply('ERR a later step overtook this one') end
 
--- A full Redis refuses a script whose first write could add data, but lets any
--- other finish. Starting with a deletion lets workers drain it.
-call('DEL', WORKER)
+run_even_if_full()
 call('SET', WORKER, sequence, 'EX', 600)
 
 -- The worker never saw the reply to its last step, or the tasks in it.
@@ -48,4 +46,4 @@ local due_ms = math.min(first_score(ASYNQ .. 'retry') * 1000, first_score(OWN ..
 
 local function flag(value) return value and 1 or 0 end
 local notices = sweeping and call('EXISTS', OWN .. 'notices') == 1
-return {now_ms, math.ceil(due_ms - now_ms), flag(again), flag(sweep_again), flag(backlog), flag(notices), haul.groups}
+return {math.ceil(due_ms - now_ms), flag(again), flag(sweep_again), flag(backlog), flag(notices), haul.groups}
