@@ -38,6 +38,8 @@ type Program func(*app) *cobra.Command
 type app struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	// canAsk says that a person is there to answer a question.
+	canAsk bool
 	// adoptLogger is given the logger once the settings have described it.
 	adoptLogger func(*slog.Logger)
 
@@ -60,10 +62,14 @@ func Main(program Program) {
 		os.Exit(exitFailure)
 	}()
 
-	a := &app{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, adoptLogger: func(logger *slog.Logger) {
-		slog.SetDefault(logger)
-		logging.CaptureRedis(logger)
-	}}
+	a := &app{
+		stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr,
+		canAsk: terminal.Is(os.Stdin) && terminal.Is(os.Stderr),
+		adoptLogger: func(logger *slog.Logger) {
+			slog.SetDefault(logger)
+			logging.CaptureRedis(logger)
+		},
+	}
 	os.Exit(a.run(ctx, program, os.Args[1:]))
 }
 

@@ -16,7 +16,8 @@ import (
 	"github.com/hookfleet/hookfleet/producer"
 )
 
-// keyUse says whether a command reads or writes what is encrypted.
+// keyUse says whether a command needs the encryption key. Any command refuses a
+// wrong one.
 type keyUse bool
 
 const (
@@ -38,9 +39,7 @@ func (a *app) inSession(cmd *cobra.Command, key keyUse, work func(context.Contex
 	if err != nil {
 		return wrongCall(err)
 	}
-	if key == withoutKey {
-		cfg.EncryptionKey = ""
-	} else if err := cfg.RequireEncryptionKey(); err != nil {
+	if err := cfg.RequireEncryptionKey(); err != nil && key == withKey {
 		return wrongCall(err)
 	}
 	logger := logging.New(a.stderr, cfg.Log.Level, cfg.Log.Format)

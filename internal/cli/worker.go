@@ -5,8 +5,11 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/hookfleet/hookfleet/config"
+	"github.com/hookfleet/hookfleet/internal/api"
+	"github.com/hookfleet/hookfleet/internal/metrics"
 	"github.com/hookfleet/hookfleet/internal/redisurl"
 	"github.com/hookfleet/hookfleet/worker"
 )
@@ -16,6 +19,16 @@ func Worker(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "worker",
 		Short: "Deliver webhooks until stopped",
+		Long: `Deliver webhooks until stopped. Run as many workers as you need on one Redis.
+
+On SIGTERM or Ctrl-C it finishes the attempts in flight and exits. A second signal
+ends it at once, and another worker repeats those attempts.
+
+` + settingsHelp,
+		Example: `  worker demo
+  worker --redis-url redis://127.0.0.1:6379/0 --worker-listen 127.0.0.1:8081
+  worker --config hookfleet.yaml`,
+		Args: noSubcommand,
 		RunE: a.action(func(cmd *cobra.Command, _ []string) error {
 			return unlessStopped(cmd.Context(), a.inSession(cmd, withKey, deliver))
 		}),
@@ -26,12 +39,36 @@ func Worker(a *app) *cobra.Command {
 }
 
 func deliver(ctx context.Context, s session) error {
-	w, err := worker.New(ctx, s.redis, workerOptions(s))
+	opts, measures := workerOptions(s), metrics.NewWorker()
+	if s.Worker.Listen != "" {
+		opts.OnAttempt = measures.Observe
+	}
+	w, err := worker.New(ctx, s.redis, opts)
 	if err != nil {
 		return err
 	}
+
+	// The probes outlive the signal, so that a worker that is finishing looks alive.
+	probing, stopProbes := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopProbes()
+	parts, running := errgroup.WithContext(ctx)
+	if s.Worker.Listen != "" {
+		listener, err := listenOn(s.Worker.Listen, "--worker-listen")
+		if err != nil {
+			return err
+		}
+		probes := api.Probes(func(context.Context) error { return w.Ready() }, measures.Handler())
+		parts.Go(func() error { return api.Serve(probing, listener, probes, s.logger) })
+		s.logger.Info("serving health and metrics", "address", "http://"+listener.Addr().String())
+	}
+
 	s.logger.Info("worker started", "version", currentVersion(), "redis", redisurl.Redacted(s.Redis.URL), "concurrency", s.Worker.Concurrency)
-	if err := w.Run(ctx); err != nil {
+	defer context.AfterFunc(ctx, func() { s.logger.Info("finishing the attempts in flight; a second signal stops at once") })()
+	parts.Go(func() error {
+		defer stopProbes()
+		return w.Run(running)
+	})
+	if err := parts.Wait(); err != nil {
 		return err
 	}
 	s.logger.Info("worker stopped")

@@ -1,0 +1,25 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/hookfleet/hookfleet/producer"
+)
+
+func (a *app) keygen() *cobra.Command {
+	return &cobra.Command{
+		Use:   "keygen",
+		Short: "Print a new encryption key",
+		Long: `Print a new encryption key.
+
+It encrypts URLs, secrets and headers in Redis. Give the same one to every
+process, and keep a copy: without it the registrations cannot be read.`,
+		Example:           `  export HOOKFLEET_ENCRYPTION_KEY=$(producer keygen)`,
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.action(func(*cobra.Command, []string) error {
+			key := producer.NewEncryptionKey()
+			return printLine(a, map[string]string{"encryption_key": key}, key)
+		}),
+	}
+}

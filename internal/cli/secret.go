@@ -1,0 +1,24 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookfleet/hookfleet/internal/api/wire"
+)
+
+func (a *app) secret() *cobra.Command {
+	return a.forTenant(&cobra.Command{
+		Use:     "secret --tenant T ID",
+		Short:   "Print an endpoint's current signing secret",
+		Example: `  producer secret --tenant acme reg_1 | producer listen --secret-file -`,
+		Args:    oneID("registration"),
+	}, withKey, func(ctx context.Context, s scope) error {
+		secret, err := s.Secret(ctx, s.args[0])
+		if err != nil {
+			return err
+		}
+		return printLine(a, wire.Secret{Secret: secret}, secret)
+	})
+}

@@ -1,0 +1,58 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookfleet/hookfleet/config"
+	"github.com/hookfleet/hookfleet/internal/api"
+	"github.com/hookfleet/hookfleet/internal/redisurl"
+)
+
+func (a *app) serve() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve the HTTP API and the web UI",
+		Long: `Serve the HTTP API under /v1/ and the web UI under /ui/, until stopped.
+
+Both take api.token. If that is not set, a token is made up and printed.`,
+		Example: `  producer serve
+  producer serve --api-listen :8080 --config hookfleet.yaml`,
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: a.action(func(cmd *cobra.Command, _ []string) error {
+			return unlessStopped(cmd.Context(), a.inSession(cmd, withKey, a.serveAPI))
+		}),
+	}
+	config.AddFlags(cmd.Flags(), config.GroupAPI, config.GroupEgress, config.GroupLimits)
+	return cmd
+}
+
+func (a *app) serveAPI(ctx context.Context, s session) error {
+	client, err := s.producer(ctx, s.logger)
+	if err != nil {
+		return err
+	}
+	token := s.API.Token
+	if token == "" {
+		token = rand.Text()
+	}
+	handler, err := api.New(ctx, api.Options{Client: client, Redis: s.redis, Token: token, Version: currentVersion(), Logger: s.logger})
+	if err != nil {
+		return err
+	}
+	listener, err := listenOn(s.API.Listen, "--api-listen")
+	if err != nil {
+		return err
+	}
+	if s.API.Token == "" {
+		// Not logged: logs are shipped to places where a token should not be.
+		fmt.Fprintf(a.stdout, "Token for the API and the UI, until this process ends: %s\n", token)
+	}
+	address := "http://" + listener.Addr().String()
+	s.logger.Info("serving", "api", address+"/v1/", "ui", address+"/ui/", "version", currentVersion(), "redis", redisurl.Redacted(s.Redis.URL))
+	return api.Serve(ctx, listener, handler, s.logger)
+}
