@@ -25,7 +25,9 @@ func (a *app) sendFile(ctx context.Context, s scope, name string) error {
 	// said what it sent.
 	signal.Ignore(syscall.SIGPIPE)
 
-	newBar := func(label string, total int64) *terminal.Progress { return terminal.NewProgress(a.stderr, label, total) }
+	newBar := func(label string, total int64) *terminal.Progress {
+		return terminal.NewProgress(a.stderr, label, total)
+	}
 	if a.json {
 		newBar = a.progressBesideOutput
 	}

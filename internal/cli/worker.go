@@ -35,6 +35,7 @@ ends it at once, and another worker repeats those attempts.
 	}
 	config.AddFlags(cmd.Flags(), config.GroupRedis, config.GroupEncryption, config.GroupWorker, config.GroupRetry,
 		config.GroupEgress, config.GroupDeadLetters, config.GroupHistory, config.GroupEndpoints, config.GroupLog)
+	cmd.AddCommand(a.demo())
 	return cmd
 }
 

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"log/slog"
+
+	"github.com/spf13/cobra"
+
+	"github.com/hookfleet/hookfleet/internal/demo"
+	"github.com/hookfleet/hookfleet/internal/logging"
+)
+
+func (a *app) demo() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Watch deliveries, retries and a replay, with nothing to set up",
+		Long: `Run everything in this process, on a Redis in memory, with three local receivers.
+
+It shows the deliveries as they happen, and then the address of the web UI, where
+you can replay the one that failed. It reads no settings and keeps nothing.`,
+		Example: `  worker demo
+  worker demo --once`,
+		Args:              noArguments,
+		ValidArgsFunction: cobra.NoFileCompletions,
+	}
+	once := cmd.Flags().Bool("once", false, "replay without waiting, and exit; the status is 0 only if all went as it should")
+	cmd.RunE = a.action(func(cmd *cobra.Command, _ []string) error {
+		logger := logging.New(a.stderr, slog.LevelError, logging.Text)
+		a.adoptLogger(logger)
+		err := demo.Run(cmd.Context(), demo.Options{Once: *once, Addr: "127.0.0.1:8080", Version: currentVersion(), Out: a.stdout, Logger: logger})
+		if *once {
+			return err
+		}
+		return unlessStopped(cmd.Context(), err)
+	})
+	return cmd
+}
