@@ -23,10 +23,10 @@ func (c *console) routeViews(mux *http.ServeMux) {
 		})
 	}
 	get(apiRoot+"/", http.NotFound)
-	get(apiRoot+"/queues", c.filtered("queues", c.keepListed))
-	get(apiRoot+"/queue_stats", c.filtered("stats", c.keepKeyed))
-	get(apiRoot+"/servers", c.filtered("servers", c.keepListed))
-	get(apiRoot+"/redis_info", c.filtered("queue_locations", c.keepListed))
+	get(apiRoot+"/queues", c.filtered(filters{"queues": c.keepListed}))
+	get(apiRoot+"/queue_stats", c.filtered(filters{"stats": c.keepKeyed}))
+	get(apiRoot+"/servers", c.filtered(filters{"servers": c.keepListed}))
+	get(apiRoot+"/redis_info", c.filtered(filters{"queue_locations": c.keepListed, "info": keepIfComplete}))
 	get(apiRoot+"/scheduler_entries", func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintln(w, `{"entries":[]}`) // any that exist are an application's
 	})
@@ -64,16 +64,21 @@ func (c *console) listTasks(w http.ResponseWriter, r *http.Request) {
 	c.lists.ServeHTTP(w, r)
 }
 
-// filtered serves one of asynqmon's answers with one field passed through keep.
-func (c *console) filtered(field string, keep func(json.RawMessage) (json.RawMessage, error)) http.HandlerFunc {
+// filters rewrite fields of a JSON answer, by name.
+type filters map[string]func(json.RawMessage) (json.RawMessage, error)
+
+// filtered serves asynqmon's answer after the filters.
+func (c *console) filtered(rewrites filters) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var fields map[string]json.RawMessage
 		body, err := fetch(c.lists, r)
 		if err == nil {
 			err = json.Unmarshal(body, &fields)
 		}
-		if err == nil {
-			fields[field], err = keep(fields[field])
+		for name, rewrite := range rewrites {
+			if err == nil {
+				fields[name], err = rewrite(fields[name])
+			}
 		}
 		if err != nil {
 			c.fail(w, r, err)
@@ -114,6 +119,15 @@ func (c *console) keepKeyed(object json.RawMessage) (json.RawMessage, error) {
 	}
 	maps.DeleteFunc(byQueue, func(queue string, _ json.RawMessage) bool { return !c.owns(queue) })
 	return json.Marshal(byQueue)
+}
+
+// keepIfComplete drops an INFO as sparse as the demo's, of which the page would
+// make cards that read "undefined". It still shows the raw text.
+func keepIfComplete(info json.RawMessage) (json.RawMessage, error) { //nolint:unparam // the shape of a filter
+	if !bytes.Contains(info, []byte(`"redis_version"`)) {
+		return json.RawMessage("null"), nil
+	}
+	return info, nil
 }
 
 // fetch returns the body that asynqmon would answer with.
