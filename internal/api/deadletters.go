@@ -3,7 +3,6 @@ package api
 import (
 	"context"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
@@ -97,8 +96,7 @@ func readFilter(body jsonBody[filter]) (filter, error) {
 	empty := map[string]bool{"registration_id": selected.RegistrationID == "", "since": selected.Since.IsZero(), "until": selected.Until.IsZero()}
 	fields, err := body.fields()
 	for name := range fields {
-		// encoding/json matches names in any letter case.
-		if empty[strings.ToLower(name)] {
+		if empty[name] {
 			return filter{}, wire.Invalidf("%s is empty: give it a value, or leave it out to select regardless of it", name)
 		}
 	}

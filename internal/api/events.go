@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"net/http"
 	"slices"
 	"strconv"
@@ -14,8 +13,7 @@ import (
 
 const (
 	// envelopeBytes is room for what surrounds an event's data.
-	envelopeBytes  = 16 << 10
-	maxBatchEvents = 1000
+	envelopeBytes = 16 << 10
 	// batchBytes is raised, if need be, to hold one event of the largest size.
 	batchBytes = 32 << 20
 )
@@ -51,28 +49,24 @@ func (s *service) send(ctx context.Context, in *sendInput) (wire.Dispatched, err
 	return wire.Dispatched{Deliveries: deliveries}, err
 }
 
-type batch struct {
-	Events []wire.Event `json:"events" maxItems:"1000"`
-}
-
 type batchInput struct {
 	InTenant
 	IdempotencyKey string `header:"Idempotency-Key" maxLength:"250" doc:"An event with no key of its own gets this one, then # and its index from 0."`
-	RawBody        jsonBody[batch]
+	RawBody        jsonBody[wire.Batch]
 }
 
 func (s *service) sendBatch(ctx context.Context, in *batchInput) (wire.BatchResults, error) {
-	texts, err := splitBatch(in.RawBody)
+	items, err := wire.ParseBatch(in.RawBody)
 	if err != nil {
 		return wire.BatchResults{}, err
 	}
-	results := make([]producer.Result, len(texts))
-	events, positions := make([]producer.Event, 0, len(texts)), make([]int, 0, len(texts))
-	for i, text := range texts {
-		event, err := wire.ParseEvent(text)
-		if results[i].Err = err; err != nil {
+	results := make([]producer.Result, len(items))
+	events, positions := make([]producer.Event, 0, len(items)), make([]int, 0, len(items))
+	for i, item := range items {
+		if results[i].Err = item.Err; item.Err != nil {
 			continue
 		}
+		event := item.Event
 		if event.IdempotencyKey == "" && in.IdempotencyKey != "" {
 			event.IdempotencyKey = in.IdempotencyKey + "#" + strconv.Itoa(i)
 		}
@@ -90,14 +84,4 @@ func (s *service) sendBatch(ctx context.Context, in *batchInput) (wire.BatchResu
 		}
 	}
 	return answer, nil
-}
-
-func splitBatch(body []byte) ([]json.RawMessage, error) {
-	batch, err := wire.Decode[struct {
-		Events []json.RawMessage `json:"events"`
-	}](body)
-	if err == nil && len(batch.Events) > maxBatchEvents {
-		err = wire.Problemf(http.StatusRequestEntityTooLarge, "too many")
-	}
-	return batch.Events, err
 }

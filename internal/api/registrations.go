@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
@@ -78,14 +77,14 @@ var cleared = map[string]string{
 	"events": `[]`, "description": `""`, "audience": `""`, "headers": `{}`, "retry": `""`, "rate_limit": `""`, "max_in_flight": `0`,
 }
 
-// readChanges takes null to clear a field, where encoding/json would skip it.
+// readChanges takes null to clear a field, where the decoder would skip it.
 func readChanges(body jsonBody[producer.Changes]) (producer.Changes, error) {
 	fields, err := body.fields()
 	if err != nil {
 		return producer.Changes{}, err
 	}
-	for spelled, value := range fields {
-		switch name := strings.ToLower(spelled); {
+	for name, value := range fields {
+		switch {
 		case name == "format":
 			return producer.Changes{}, wire.Invalidf("format cannot be changed: register the endpoint again with the other format, and unregister this one")
 		case name == "secret":
@@ -94,7 +93,7 @@ func readChanges(body jsonBody[producer.Changes]) (producer.Changes, error) {
 		case name == "url" || name == "active":
 			return producer.Changes{}, wire.Invalidf("%s cannot be cleared: give it a value, or leave it out", name)
 		case cleared[name] != "":
-			fields[spelled] = json.RawMessage(cleared[name])
+			fields[name] = json.RawMessage(cleared[name])
 		}
 	}
 	if body, err = json.Marshal(fields); err != nil {

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
@@ -10,28 +9,35 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-const jsonSpace = " \t\r\n"
+// This is encoding/json/v2, which passes over an event's data several times as
+// fast as encoding/json does, and says where a fault is.
+var (
+	strict = json.RejectUnknownMembers(true)
+	// Data is the sender's own, down to a repeated name or half a surrogate pair.
+	withData = json.JoinOptions(strict, jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+)
 
-// Decode reads one JSON object, after any byte-order mark, and refuses a field
-// that T does not have. Its error is a [Problem] that quotes no text value.
-func Decode[T any](text []byte) (T, error) {
+// Decode reads one JSON object, after any byte-order mark. It refuses a field
+// that T does not have, or that is given twice. Its error is a [Problem] that
+// quotes no value which could be a secret.
+func Decode[T any](text []byte) (T, error) { return decode[T](text, strict) }
+
+func decode[T any](text []byte, options json.Options) (T, error) {
 	var value T
 	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 	if !utf8.Valid(text) {
 		return value, malformed("the JSON is not valid UTF-8: convert it to that encoding")
 	}
-	if !bytes.HasPrefix(bytes.TrimLeft(text, jsonSpace), []byte("{")) {
+	if !bytes.HasPrefix(bytes.TrimLeft(text, " \t\r\n"), []byte("{")) {
 		return value, malformed("expected a JSON object, in braces")
 	}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&value); err != nil {
+	if err := json.Unmarshal(text, &value, options); err != nil {
 		return value, explain(err)
-	}
-	if end := decoder.InputOffset(); len(bytes.TrimLeft(text[end:], jsonSpace)) > 0 {
-		return value, malformed("expected one JSON object, but more follows it after byte %d", end)
 	}
 	return value, nil
 }
@@ -42,20 +48,39 @@ func malformed(format string, args ...any) *Problem {
 
 // explain puts a decoder's error in the terms of JSON, not of Go.
 func explain(err error) *Problem {
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return malformed("not valid JSON, at byte %d: %s", syntax.Offset, syntax)
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return problem
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return malformed("not valid JSON: it ends before its closing brace")
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		switch {
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			return malformed("not valid JSON: it ends before its closing brace")
+		case errors.Is(err, jsontext.ErrDuplicateName):
+			return malformed("%.60s is given twice, or has a name that is", topField(syntax.JSONPointer))
+		}
+		return malformed("not valid JSON, at byte %d: %s", syntax.ByteOffset+1, syntax.Err)
 	}
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		field := mismatch.Field[strings.LastIndex(mismatch.Field, ".")+1:]
-		return Invalidf("%s has a value of the wrong kind: expected %s", field, kindName(mismatch.Type))
+	mismatch, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return malformed("not valid JSON")
 	}
-	if _, ok := errors.AsType[*time.ParseError](err); ok || strings.HasPrefix(err.Error(), "Time.UnmarshalJSON") {
-		return Invalidf(`a time must be RFC 3339 text with an offset, such as "2027-01-02T03:04:05Z"`)
+	field := topField(mismatch.JSONPointer)
+	switch {
+	case errors.Is(err, json.ErrUnknownName):
+		return Invalidf("unknown field %.60q: check its spelling and letter case", field)
+	case mismatch.GoType == reflect.TypeFor[time.Time]():
+		return Invalidf(`%s must be an RFC 3339 time with an offset, such as "2027-01-02T03:04:05Z"`, field)
+	case mismatch.Err != nil && mismatch.GoType.Kind() == reflect.Struct:
+		// A retry policy or a rate, which has said what is wrong with it.
+		return Invalidf("%s: %.200s", field, mismatch.Err)
 	}
-	return Invalidf("%.200s", strings.ReplaceAll(err.Error(), "json: ", ""))
+	return Invalidf("%s has a value of the wrong kind: expected %s", field, kindName(mismatch.GoType))
+}
+
+// topField goes no deeper, where a name could be a header pasted with its value.
+func topField(pointer jsontext.Pointer) string {
+	field, _, _ := strings.Cut(strings.TrimPrefix(string(pointer), "/"), "/")
+	return field
 }
 
 func kindName(t reflect.Type) string {

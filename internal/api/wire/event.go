@@ -17,8 +17,9 @@ type Event struct {
 	IdempotencyKey string          `json:"idempotency_key,omitempty" doc:"For 24 hours, a repeat returns the same deliveries and sends nothing."`
 }
 
-// ParseEvent reads an event as [Decode] does. The result shares no memory with text.
-func ParseEvent(text []byte) (Event, error) { return Decode[Event](text) }
+// ParseEvent reads an event as [Decode] would, but lets names repeat. The result
+// shares no memory with text.
+func ParseEvent(text []byte) (Event, error) { return decode[Event](text, withData) }
 
 // Producer returns the event as the library takes it, which is what checks its values.
 func (e Event) Producer() producer.Event {
