@@ -11,6 +11,7 @@ import (
 
 	"github.com/hibiken/asynq"
 	"github.com/hibiken/asynqmon"
+	"github.com/redis/go-redis/v9"
 
 	"github.com/hookfleet/hookfleet/internal/auth"
 	"github.com/hookfleet/hookfleet/internal/queue"
@@ -27,18 +28,20 @@ type console struct {
 	store     *queue.Store
 	inspector *asynq.Inspector
 	log       *slog.Logger
-	// These differ in how much of a payload they show.
+	// Two asynqmons. The first shows less of a payload, and has no Redis page
+	// because its client is wrapped.
 	lists, details http.Handler
 }
 
 // New returns the handler of /ui and all below it. It expects whole paths.
 func New(store *queue.Store, token auth.Token, log *slog.Logger) (http.Handler, error) {
-	monitor := func(format asynqmon.PayloadFormatterFunc) http.Handler {
-		return asynqmon.New(asynqmon.Options{RootPath: root, RedisConnOpt: store.AsynqConn(), PayloadFormatter: format})
+	client, _ := store.AsynqConn().MakeRedisClient().(redis.UniversalClient)
+	monitor := func(conn asynq.RedisConnOpt, format asynqmon.PayloadFormatterFunc) http.Handler {
+		return asynqmon.New(asynqmon.Options{RootPath: root, RedisConnOpt: conn, PayloadFormatter: format})
 	}
 	c := &console{
 		store: store, inspector: asynq.NewInspector(store.AsynqConn()), log: log,
-		lists: monitor(summarize), details: monitor(describe),
+		lists: monitor(gentleClient{client}, summarize), details: monitor(store.AsynqConn(), describe),
 	}
 	index, err := newPage(c.lists)
 	if err != nil {

@@ -71,7 +71,7 @@ type filters map[string]func(json.RawMessage) (json.RawMessage, error)
 func (c *console) filtered(rewrites filters) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		var fields map[string]json.RawMessage
-		body, err := fetch(c.lists, r)
+		body, err := fetch(c.details, r)
 		if err == nil {
 			err = json.Unmarshal(body, &fields)
 		}
