@@ -77,8 +77,11 @@ func (e Event) Encode() []byte {
 
 // Decode reads a stored delivery. The result's Data shares payload's memory.
 func Decode(id string, payload []byte) (Delivery, error) {
-	if storedVersion(payload) > version {
+	switch stored := storedVersion(payload); {
+	case stored > version:
 		return Delivery{}, fmt.Errorf("delivery %s was %w", id, ErrNewerVersion)
+	case stored < 1:
+		return Delivery{}, errors.New("the payload is not a Hookfleet delivery")
 	}
 	header, rest, _ := bytes.Cut(payload, []byte(dataKey))
 	data, closed := bytes.CutSuffix(rest, []byte("}"))
@@ -96,10 +99,14 @@ func Decode(id string, payload []byte) (Delivery, error) {
 	return d, nil
 }
 
-// storedVersion reads the opening `{"v":N,`, which every version keeps.
+// storedVersion reads the opening `{"v":N,`, which every version keeps. It
+// returns 0 for anything else.
 func storedVersion(payload []byte) int {
-	rest, _ := bytes.CutPrefix(payload, []byte(`{"v":`))
-	digits, _, _ := bytes.Cut(rest[:min(len(rest), 10)], []byte(","))
+	rest, opened := bytes.CutPrefix(payload, []byte(`{"v":`))
+	digits, _, closed := bytes.Cut(rest[:min(len(rest), 10)], []byte(","))
+	if !opened || !closed {
+		return 0
+	}
 	n, _ := strconv.Atoi(string(digits))
 	return n
 }

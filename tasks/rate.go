@@ -36,11 +36,14 @@ func ParseRate(text string) (Rate, error) {
 	if err == nil && !named {
 		per, err = time.ParseDuration(unit)
 	}
-	if err != nil {
-		return Rate{}, fmt.Errorf("rate limit %q is not understood: write it as 100/s, 1/m or 5/10s", text)
+	if err != nil || per <= 0 {
+		return Rate{}, fmt.Errorf("rate limit %.40q is not understood: write it as 100/s, 1/m or 5/10s", text)
 	}
 	rate := Rate{n, per}
-	return rate, rate.Validate()
+	if err := rate.Validate(); err != nil {
+		return Rate{}, err
+	}
+	return rate, nil
 }
 
 // Validate reports a rate that cannot be kept.

@@ -36,7 +36,7 @@ func NamedPolicy(name string) (RetryPolicy, error) {
 	case "extended":
 		return RetryPolicy{20, 5 * time.Second, 12 * time.Hour}, nil
 	}
-	return RetryPolicy{}, fmt.Errorf("unknown retry policy %q: use default, aggressive or extended", name)
+	return RetryPolicy{}, fmt.Errorf("unknown retry policy %.40q: use default, aggressive or extended", name)
 }
 
 // Validate reports what is wrong with the policy's numbers.

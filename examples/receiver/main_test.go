@@ -3,13 +3,12 @@ package main
 import (
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/doctest"
 	"github.com/hookfleet/hookfleet/internal/sqltest"
 	"github.com/hookfleet/hookfleet/signing"
 )
@@ -55,15 +54,5 @@ func TestRecordsEachPaymentOnce(t *testing.T) {
 }
 
 func TestManualQuotesCodeThatRuns(t *testing.T) {
-	unindented := func(path string) string { return strings.ReplaceAll(string(must(os.ReadFile(path))), "\t", "") }
-	code := unindented("main.go") + unindented("../../receiver/example_test.go")
-	snippets := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(unindented("../../docs/receiving.md"), -1)
-	if len(snippets) == 0 {
-		t.Fatal("the page has no Go")
-	}
-	for _, snippet := range snippets {
-		if !strings.Contains(code, snippet[1]) {
-			t.Errorf("this is in no example:\n%s", snippet[1])
-		}
-	}
+	doctest.Quotes(t, "../../docs/receiving.md", "main.go", "../../receiver/example_test.go")
 }

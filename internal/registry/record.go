@@ -2,6 +2,7 @@ package registry
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -110,6 +111,9 @@ func decode[T storedRecord | storedRoute](text string, into *T) error {
 	}
 	if err := json.Unmarshal([]byte(text), into); err != nil {
 		return fmt.Errorf("the stored registration is damaged: %w", err)
+	}
+	if header.Version < 1 {
+		return errors.New("the stored registration is damaged: it has no version")
 	}
 	return nil
 }
