@@ -1,0 +1,145 @@
+package queue_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hookfleet/hookfleet/internal/fleettest"
+	"github.com/hookfleet/hookfleet/internal/queue"
+	"github.com/hookfleet/hookfleet/internal/testenv"
+	"github.com/hookfleet/hookfleet/producer"
+	"github.com/hookfleet/hookfleet/receiver"
+	"github.com/hookfleet/hookfleet/signing"
+	"github.com/hookfleet/hookfleet/worker"
+)
+
+// What testdata/format1.txt holds.
+const (
+	queuedID   = "cd78ebf1fe4d63bee56d60498c405c06"
+	retryingID = "145759ac9e99796a5e99f12a093b71df"
+	deadID     = "040521a43eb89d3623efe6df33673564"
+	replayedID = "9d7d93f1e514c8db0930cbd85491faa5"
+	secret     = "whsec_Zml4dHVyZSBzZWNyZXQgb2YgZm9ybWF0IG9uZSEh"
+)
+
+func value[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+// openFixture loads format 1 into a new Redis.
+func openFixture(t *testing.T) *fleettest.Fleet {
+	client := testenv.Redis(t).Client()
+	for line := range strings.Lines(string(value(os.ReadFile("testdata/format1.txt")))) {
+		name, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if name == "#" {
+			continue
+		}
+		command := []any{name}
+		for rest != "" {
+			quoted := value(strconv.QuotedPrefix(rest))
+			command, rest = append(command, value(strconv.Unquote(quoted))), strings.TrimSpace(rest[len(quoted):])
+		}
+		value(client.Do(t.Context(), command...).Result())
+	}
+	return fleettest.On(t, client)
+}
+
+// redirect points the fixture's registration at a receiver of this test.
+func redirect(t *testing.T, f *fleettest.Fleet) *testenv.Endpoint {
+	endpoint := testenv.Receiver(t, nil)
+	value(f.Acme.Update(t.Context(), "orders", producer.Changes{URL: &endpoint.URL}))
+	return endpoint
+}
+
+func TestFormat1Opens(t *testing.T) {
+	t.Parallel()
+	ctx, f := t.Context(), openFixture(t)
+	var got []string
+	for _, r := range value(f.Acme.Registrations(ctx, producer.ListOptions{All: true})).Items {
+		got = append(got, fmt.Sprint(r.ID, " ", r.URL, " ", r.Format, r.Events, r.Active, r.MaxInFlight, r.Retry.MaxAttempts))
+	}
+	for _, l := range value(f.Acme.DeadLetters(ctx, producer.Filter{IncludeReplayed: true}, producer.Paging{})).Items {
+		got = append(got, fmt.Sprint(l.ID, " ", l.Payload.Type, " ", l.Attempts, *l.LastHTTPStatus, l.Replayed))
+	}
+	got = append(got, fmt.Sprint(value(f.Acme.Dispatch(ctx, producer.Event{
+		Type: "order.queued", Data: []byte(`{"total":1.50}`), Timestamp: time.Date(2027, 1, 2, 3, 4, 5, 0, time.UTC), IdempotencyKey: "order-1",
+	}))))
+	want := []string{
+		"orders https://127.0.0.1:32943/hooks?token=fixture standard[order.*] true 4 3",
+		"retired https://127.0.0.1:32943 nextpdf[] false 0 0",
+		replayedID + " order.replayed 1 400 true",
+		deadID + " order.dead 1 400 false",
+		"[{" + queuedID + " orders}]",
+	}
+	if got, want := strings.Join(got, "\n"), strings.Join(want, "\n"); got != want {
+		t.Fatalf("got\n%s\nwant\n%s", got, want)
+	}
+
+	endpoint := redirect(t, f)
+	value(f.Acme.Replay(ctx, deadID))
+	value(value(queue.Open(ctx, f.Redis, fleettest.Quiet)).HurryRetries(ctx, "hookfleet"))
+	f.StartWorker()
+	verifier := value(receiver.NewVerifier(signing.Standard, value(signing.ParseKey(signing.Standard, secret))))
+	kinds := map[string]string{queuedID: "queued", retryingID: "retrying", deadID: "dead"}
+	for _, request := range endpoint.WaitFor(t, len(kinds)) {
+		id := request.Header.Get(signing.HeaderID)
+		body := `{"type":"order.` + kinds[id] + `","timestamp":"2027-01-02T03:04:05Z","data":{"total":1.50},"audience":"shop"}`
+		if err := verifier.VerifySignature(request.Header, request.Body); err != nil || string(request.Body) != body || request.Header.Get("X-Team") != "billing" {
+			t.Errorf("%s arrived as %s with %v: %v", id, request.Body, request.Header, err)
+		}
+		delete(kinds, id)
+	}
+}
+
+func TestANewerFormatIsRefused(t *testing.T) {
+	t.Parallel()
+	ctx, f := t.Context(), fleettest.New(t)
+	running := value(worker.New(ctx, f.Redis, worker.Options{EncryptionKey: fleettest.Key, Logger: fleettest.Quiet}))
+	value(f.Redis.HSet(ctx, "hookfleet:meta", "format", 2).Result())
+	_, atStart := producer.New(ctx, f.Redis, producer.Options{Logger: fleettest.Quiet})
+	for _, err := range []error{atStart, running.Run(ctx)} {
+		if !errors.Is(err, producer.ErrNewerVersion) || !strings.Contains(err.Error(), "upgrade") {
+			t.Errorf("got %v", err)
+		}
+	}
+	if format := f.Redis.HGet(ctx, "hookfleet:meta", "format").Val(); format != "2" {
+		t.Errorf("the format is now %q", format)
+	}
+}
+
+func TestANewerTaskOrRegistrationIsLeftAlone(t *testing.T) {
+	t.Parallel()
+	const task = "asynq:{hookfleet}:t:" + queuedID
+	for name, key := range map[string][2]string{"task": {task, "msg"}, "registration": {"hookfleet:{hookfleet}:reg:acme:orders", "record"}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			ctx, f := t.Context(), openFixture(t)
+			endpoint := redirect(t, f)
+			newer := strings.Replace(f.Redis.HGet(ctx, key[0], key[1]).Val(), `{"v":1,`, `{"v":2,`, 1)
+			value(f.Redis.HSet(ctx, key[0], key[1], newer).Result())
+
+			f.StartWorker()
+			testenv.Eventually(t, "the task to be put off", func() bool { return f.Redis.HGet(ctx, task, "state").Val() == "retry" })
+			_, err := f.Acme.Update(ctx, "orders", producer.Changes{Description: &name})
+			if errors.Is(err, producer.ErrNewerVersion) != (name == "registration") {
+				t.Errorf("Update: %v", err)
+			}
+			if f.Redis.HGet(ctx, key[0], key[1]).Val() != newer || f.Redis.HGet(ctx, task, "attempts").Val() != "0" {
+				t.Error("the newer data was changed, or an attempt was used")
+			}
+			for _, request := range endpoint.Requests() {
+				if request.Header.Get(signing.HeaderID) == queuedID {
+					t.Error("the delivery was sent")
+				}
+			}
+		})
+	}
+}
