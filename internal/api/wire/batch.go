@@ -1,8 +1,11 @@
 package wire
 
 import (
+	stdjson "encoding/json"
+	"errors"
 	"net/http"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -21,10 +24,17 @@ type BatchItem struct {
 }
 
 // ParseBatch reads a [Batch]. A fault in one event's fields is that item's alone.
+// The events' data are parts of text, not copies.
 func ParseBatch(text []byte) ([]BatchItem, error) {
+	inPlace := json.UnmarshalFromFunc(func(decoder *jsontext.Decoder, data *stdjson.RawMessage) error {
+		value, err := decoder.ReadValue()
+		end := int(decoder.InputOffset())
+		*data = withoutBOM(text)[end-len(value) : end : end]
+		return err
+	})
 	batch, err := decode[struct {
 		Events *batchItems `json:"events"`
-	}](text, withData)
+	}](text, json.JoinOptions(withData, json.WithUnmarshalers(inPlace)))
 	if err != nil {
 		return nil, err
 	}
@@ -46,16 +56,35 @@ func (items *batchItems) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
 		return Invalidf("events must be an array")
 	}
 	for decoder.PeekKind() != ']' {
-		text, err := decoder.ReadValue()
+		item, err := readItem(decoder)
 		if err != nil {
 			return err
 		}
 		if len(*items) == MaxBatchEvents {
 			return Problemf(http.StatusRequestEntityTooLarge, "the batch is past the limit of %d events: split it", MaxBatchEvents)
 		}
-		event, err := ParseEvent(text)
-		*items = append(*items, BatchItem{event, err})
+		*items = append(*items, item)
 	}
 	_, err = decoder.ReadToken()
 	return err
+}
+
+// readItem consumes one item, good or bad. It fails only if the text is not JSON.
+func readItem(decoder *jsontext.Decoder) (BatchItem, error) {
+	if decoder.PeekKind() != '{' {
+		return BatchItem{Err: errNotObject}, decoder.SkipValue()
+	}
+	var event Event
+	depth := decoder.StackDepth()
+	err := json.UnmarshalDecode(decoder, &event)
+	mismatch, ok := errors.AsType[*json.SemanticError](err)
+	if _, broken := errors.AsType[*jsontext.SyntacticError](err); broken || !ok {
+		return BatchItem{Event: event}, err
+	}
+	for decoder.StackDepth() > depth {
+		if _, err := decoder.ReadToken(); err != nil {
+			return BatchItem{}, err
+		}
+	}
+	return BatchItem{Err: explainField(mismatch, mismatch.JSONPointer.LastToken())}, nil
 }

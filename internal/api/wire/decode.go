@@ -29,18 +29,22 @@ func Decode[T any](text []byte) (T, error) { return decode[T](text, strict) }
 
 func decode[T any](text []byte, options json.Options) (T, error) {
 	var value T
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	text = withoutBOM(text)
 	if !utf8.Valid(text) {
 		return value, malformed("the JSON is not valid UTF-8: convert it to that encoding")
 	}
 	if !bytes.HasPrefix(bytes.TrimLeft(text, " \t\r\n"), []byte("{")) {
-		return value, malformed("expected a JSON object, in braces")
+		return value, errNotObject
 	}
 	if err := json.Unmarshal(text, &value, options); err != nil {
 		return value, explain(err)
 	}
 	return value, nil
 }
+
+func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\uFEFF")) }
+
+var errNotObject = malformed("expected a JSON object, in braces")
 
 func malformed(format string, args ...any) *Problem {
 	return Problemf(http.StatusBadRequest, format, args...)
@@ -56,7 +60,7 @@ func explain(err error) *Problem {
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			return malformed("not valid JSON: it ends before its closing brace")
 		case errors.Is(err, jsontext.ErrDuplicateName):
-			return malformed("%.60s is given twice, or has a name that is", topField(syntax.JSONPointer))
+			return malformed("a name is given twice, at the field %.60q", topField(syntax.JSONPointer))
 		}
 		return malformed("not valid JSON, at byte %d: %s", syntax.ByteOffset+1, syntax.Err)
 	}
@@ -64,9 +68,12 @@ func explain(err error) *Problem {
 	if !ok {
 		return malformed("not valid JSON")
 	}
-	field := topField(mismatch.JSONPointer)
+	return explainField(mismatch, topField(mismatch.JSONPointer))
+}
+
+func explainField(mismatch *json.SemanticError, field string) *Problem {
 	switch {
-	case errors.Is(err, json.ErrUnknownName):
+	case errors.Is(mismatch, json.ErrUnknownName):
 		return Invalidf("unknown field %.60q: check its spelling and letter case", field)
 	case mismatch.GoType == reflect.TypeFor[time.Time]():
 		return Invalidf(`%s must be an RFC 3339 time with an offset, such as "2027-01-02T03:04:05Z"`, field)

@@ -4,9 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
+	"unicode/utf8"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
 )
@@ -26,6 +28,7 @@ var badEvents = []struct {
 	{"{\"type\":\"caf\xe9\"}", 400, "UTF-8"},
 	{`{"type":"a","data":` + strings.Repeat("[", 20_000), 400, "depth"},
 	{`{"type":"a","payload":{}}`, 422, `unknown field "payload"`},
+	{`{"job_id":{"a":[1]},"data":{"b":[]}}`, 422, "job_id"},
 	{`{"Type":"a"}`, 422, "letter case"},
 	{`{"type":"a","job_id":7}`, 422, "job_id has a value of the wrong kind: expected a string"},
 	{`{"type":"a","timestamp":"2027-01-02 03:04"}`, 422, "timestamp must be an RFC 3339 time"},
@@ -74,9 +77,14 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text []byte) {
 		text = bytes.TrimPrefix(text, []byte("\uFEFF"))
 		event, err := wire.ParseEvent(text)
-		items, batchErr := wire.ParseBatch([]byte(`{"events":[` + string(text) + `]}`))
+		items, batchErr := wire.ParseBatch([]byte("\uFEFF" + `{"events":[` + string(text) + `]}`))
 		if batchErr != nil && wire.ProblemFor(batchErr).Status >= http.StatusInternalServerError {
 			t.Fatal(batchErr)
+		}
+		if json.Valid(text) && utf8.Valid(text) && len(text) < 10_000 {
+			if len(items) != 1 || fmt.Sprint(items[0].Err) != fmt.Sprint(err) || err == nil && !bytes.Equal(items[0].Event.Data, event.Data) {
+				t.Fatalf("alone %+v, %v; in a batch %+v", event, err, items)
+			}
 		}
 		if err != nil {
 			if wire.ProblemFor(err).Status >= http.StatusInternalServerError {
@@ -86,9 +94,6 @@ func FuzzParse(f *testing.F) {
 		}
 		if !json.Valid(bytes.TrimPrefix(text, []byte("\uFEFF"))) || !bytes.Contains(text, event.Data) {
 			t.Fatalf("accepted as %+v", event)
-		}
-		if json.Valid(text) && (len(items) != 1 || items[0].Err != nil || !bytes.Equal(items[0].Event.Data, event.Data)) {
-			t.Fatalf("alone %+v, in a batch %+v, %v", event, items, batchErr)
 		}
 	})
 }

@@ -1,0 +1,64 @@
+# Prometheus alert rules for one fleet. docs/monitoring.md says what to scrape.
+# Each `producer serve` reports the same queue, so its gauges are merged with max or min.
+groups:
+  - name: hookfleet
+    rules:
+      - alert: HookfleetQueueUnobserved
+        expr: absent(hookfleet_redis_up)
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: No `producer serve` is being scraped, so the queue's alerts cannot fire.
+
+      - alert: HookfleetRedisDown
+        expr: min(hookfleet_redis_up) == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: Redis does not answer, so events are refused. Check it, and the network to it.
+
+      - alert: HookfleetRedisFilling
+        expr: max(hookfleet_redis_memory_used_bytes / hookfleet_redis_memory_limit_bytes) > 0.8
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: Redis will soon refuse events. Drain the backlog, purge dead letters or add memory.
+
+      # Draining frees a little and new events take it again, so a full Redis hovers just above zero.
+      - alert: HookfleetRedisFull
+        expr: min(hookfleet_redis_headroom_bytes / hookfleet_redis_memory_limit_bytes) < 0.02
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: Redis has no room for events. Drain the backlog, purge dead letters or add memory.
+
+      - alert: HookfleetNotDelivering
+        expr: >-
+          max(sum without (state) (hookfleet_queue_deliveries{state=~"waiting|in_flight"})) > 0
+          unless sum(rate(hookfleet_attempts_total[5m])) > 0
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: Deliveries wait and no attempt is made. Check that workers run and are scraped.
+
+      - alert: HookfleetBacklogOld
+        expr: max(hookfleet_queue_oldest_wait_seconds) > 900
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: A delivery has been in line for over 15 minutes. Look for a slow or limited endpoint, or add workers.
+
+      - alert: HookfleetAttemptsFailing
+        expr: >-
+          sum(rate(hookfleet_attempts_total{outcome=~"retrying|dead"}[5m])) / sum(rate(hookfleet_attempts_total[5m])) > 0.5
+          and sum(rate(hookfleet_attempts_total[5m])) > 0.1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: Most attempts fail. Check the workers' logs, DNS and the way out of the network.
+
+      - alert: HookfleetDeadLettersGrowing
+        expr: max(hookfleet_dead_letters) - max(hookfleet_dead_letters offset 1h) > 100
+        labels: {severity: warning}
+        annotations:
+          summary: Dead letters have grown by over 100 in an hour. GET /v1/dead-letters/summary says whose they are.

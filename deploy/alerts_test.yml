@@ -1,0 +1,87 @@
+# Run with: promtool test rules deploy/alerts_test.yml
+# Each case checks the whole set of firing alerts, so that none fires by mistake.
+rule_files: [alerts.yml]
+
+tests:
+  - name: a healthy fleet behind two servers, with a worker that restarts
+    interval: 1m
+    input_series:
+      - {series: 'hookfleet_redis_up{instance="a"}', values: 1x90}
+      - {series: 'hookfleet_redis_up{instance="b"}', values: 1x88 0 0}
+      - {series: 'hookfleet_queue_deliveries{state="waiting"}', values: 50x90}
+      - {series: hookfleet_queue_oldest_wait_seconds, values: 2x90}
+      - {series: 'hookfleet_dead_letters{instance="a"}', values: 5000+1x90}
+      - {series: 'hookfleet_dead_letters{instance="b"}', values: 5000+1x90}
+      - {series: hookfleet_redis_memory_used_bytes, values: 79x90}
+      - {series: hookfleet_redis_memory_limit_bytes, values: 100x90}
+      - {series: hookfleet_redis_headroom_bytes, values: 21x90}
+      - {series: 'hookfleet_attempts_total{outcome="delivered"}', values: 0+600x80 0+600x9}
+      - {series: 'hookfleet_attempts_total{outcome="retrying"}', values: 0+400x80 0+400x9}
+    promql_expr_test:
+      - {expr: &firing 'count by (alertname) (ALERTS{alertstate="firing"})', eval_time: 90m, exp_samples: []}
+
+  - name: an idle fleet whose only endpoint fails now and then
+    interval: 1m
+    input_series:
+      - &up {series: hookfleet_redis_up, values: 1x90}
+      - {series: 'hookfleet_queue_deliveries{state="waiting"}', values: 0x90}
+      - {series: 'hookfleet_queue_deliveries{state="retrying"}', values: 3x90}
+      - {series: 'hookfleet_attempts_total{outcome="retrying"}', values: 0+1x30 30x60}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 30m, exp_samples: []}
+      - {expr: *firing, eval_time: 90m, exp_samples: []}
+
+  - name: nothing is scraped
+    interval: 1m
+    promql_expr_test:
+      - {expr: *firing, eval_time: 6m, exp_samples: [{labels: '{alertname="HookfleetQueueUnobserved"}', value: 1}]}
+
+  - name: Redis goes away
+    interval: 1m
+    input_series:
+      - {series: hookfleet_redis_up, values: 1 1 0x10}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 3m, exp_samples: []}
+      - {expr: *firing, eval_time: 4m, exp_samples: [{labels: '{alertname="HookfleetRedisDown"}', value: 1}]}
+
+  - name: Redis fills up
+    interval: 1m
+    input_series:
+      - *up
+      - {series: hookfleet_redis_memory_used_bytes, values: 85x15 99 100 99}
+      - {series: hookfleet_redis_memory_limit_bytes, values: 100x18}
+      - {series: hookfleet_redis_headroom_bytes, values: 15x15 1 0 1}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 15m, exp_samples: [&filling {labels: '{alertname="HookfleetRedisFilling"}', value: 1}]}
+      - {expr: *firing, eval_time: 18m, exp_samples: [*filling, {labels: '{alertname="HookfleetRedisFull"}', value: 1}]}
+
+  - name: no worker runs
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'hookfleet_queue_deliveries{state="waiting"}', values: 10x30}
+      - {series: hookfleet_queue_oldest_wait_seconds, values: 0+60x30}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 6m, exp_samples: [&stuck {labels: '{alertname="HookfleetNotDelivering"}', value: 1}]}
+      - {expr: *firing, eval_time: 30m, exp_samples: [*stuck, {labels: '{alertname="HookfleetBacklogOld"}', value: 1}]}
+
+  - name: the workers run but attempt nothing
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'hookfleet_queue_deliveries{state="in_flight"}', values: 10x30}
+      - {series: 'hookfleet_attempts_total{outcome="delivered"}', values: 700x30}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 10m, exp_samples: [*stuck]}
+
+  - name: most attempts fail, and dead letters pile up
+    interval: 1m
+    input_series:
+      - *up
+      - {series: 'hookfleet_attempts_total{outcome="delivered"}', values: 0+10x90}
+      - {series: 'hookfleet_attempts_total{outcome="retrying"}', values: 0+9x90}
+      - {series: 'hookfleet_attempts_total{outcome="dead"}', values: 0+2x90}
+      - {series: hookfleet_dead_letters, values: 0+2x90}
+    promql_expr_test:
+      - {expr: *firing, eval_time: 30m, exp_samples: [&failing {labels: '{alertname="HookfleetAttemptsFailing"}', value: 1}]}
+      - {expr: *firing, eval_time: 61m, exp_samples: [*failing, {labels: '{alertname="HookfleetDeadLettersGrowing"}', value: 1}]}
