@@ -1,0 +1,52 @@
+package main
+
+import (
+	"io"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"github.com/hookfleet/hookfleet/signing"
+)
+
+// endpointKinds are the paths that every tenant registers.
+var endpointKinds = []string{"healthy", "failing", "hanging", "refusing", "dropping"}
+
+// endpoints misbehave as their path says, until they are mended.
+type endpoints struct {
+	books  *ledger
+	mended atomic.Bool
+
+	mu   sync.Mutex
+	dice *rand.Rand
+}
+
+func newEndpoints(books *ledger, seed uint64) *endpoints {
+	return &endpoints{books: books, dice: rand.New(rand.NewPCG(seed, 1))}
+}
+
+func (e *endpoints) oneIn(n int) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return !e.mended.Load() && e.dice.IntN(n) == 0
+}
+
+func (e *endpoints) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	success := false
+	defer func() { e.books.noteRequest(r.Header.Get(signing.HeaderID), success) }()
+	_, err := io.Copy(io.Discard, r.Body)
+	switch kind := r.URL.Path[1:]; {
+	case err != nil, kind == "dropping" && e.oneIn(20):
+		panic(http.ErrAbortHandler)
+	case kind == "failing" && e.oneIn(2):
+		w.WriteHeader(http.StatusServiceUnavailable)
+	case kind == "hanging" && e.oneIn(200):
+		<-r.Context().Done()
+	case kind == "refusing" && e.oneIn(4):
+		w.WriteHeader(http.StatusForbidden)
+	default:
+		success = true
+		w.WriteHeader(http.StatusNoContent)
+	}
+}

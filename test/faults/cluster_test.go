@@ -1,0 +1,108 @@
+//go:build faults
+
+package faults
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hookfleet/hookfleet/internal/queue"
+	"github.com/hookfleet/hookfleet/internal/testenv"
+	"github.com/hookfleet/hookfleet/producer"
+)
+
+func TestOneSlotServesEveryShardOfACluster(t *testing.T) {
+	t.Parallel()
+	s, endpoint := cluster(t), testenv.Receiver(t, nil)
+	var sent []producer.Delivery
+	for _, tenant := range s.tenants(64, endpoint.URL) {
+		sent = append(sent, s.Send(tenant, "order.paid", 5)...)
+	}
+	for i, node := range s.nodes {
+		if n := len(node.Client().Keys(t.Context(), "asynq:*:t:*").Val()); n < len(sent)/5 {
+			t.Errorf("master %d has %d of %d tasks", i, n, len(sent))
+		}
+	}
+	s.worker("HOOKFLEET_WORKER_CONCURRENCY=1")
+	s.expectOnce(endpoint, sent)
+}
+
+func TestHangingEndpointsHoldUpNoOtherTenant(t *testing.T) {
+	onBoth(t, func(t *testing.T, s *site) {
+		hanging := testenv.Receiver(t, hang)
+		endpoint, _ := s.Receiver(nil)
+		for _, tenant := range s.tenants(20, hanging.URL) {
+			s.Send(tenant, "order.paid", 100)
+		}
+		s.worker("HOOKFLEET_WORKER_TIMEOUT=10m") // so that no slot comes free by itself
+		hanging.WaitFor(t, 100)
+		s.Send(s.Acme, "order.paid", 100)
+		endpoint.WaitFor(t, 100)
+	})
+}
+
+func TestAFrozenMasterHoldsUpNoOtherShard(t *testing.T) {
+	t.Parallel()
+	s, endpoint := cluster(t), testenv.Receiver(t, nil)
+	tenants := s.tenants(16, endpoint.URL)
+	worker := s.worker("HOOKFLEET_WORKER_CONCURRENCY=2")
+	// The worst one to lose: it has the worker's heartbeat.
+	frozen := s.nodes[slices.IndexFunc(s.nodes, func(node *testenv.Server) bool {
+		return len(node.Client().Keys(t.Context(), "asynq:servers:*").Val()) > 0
+	})]
+	for _, node := range s.nodes {
+		must(t, node.Client().ConfigSet(t.Context(), "cluster-require-full-coverage", "no").Err())
+	}
+	var elsewhere producer.Tenant
+	for i, tenant := range tenants {
+		if len(frozen.Client().Keys(t.Context(), fmt.Sprint("*:all:tenant-", i)).Val()) == 0 {
+			elsewhere = tenant
+		}
+	}
+	frozen.Pause()
+	s.waitForReadiness(worker, http.StatusServiceUnavailable)
+
+	s.Send(elsewhere, "order.paid", 200)
+	endpoint.WaitFor(t, 200)
+	frozen.Resume()
+	s.waitForReadiness(worker, http.StatusOK)
+}
+
+func TestMovingASlotLosesNothing(t *testing.T) {
+	t.Parallel()
+	s, ctx, release := cluster(t), t.Context(), make(chan struct{})
+	endpoint, _ := s.Receiver(holdUntil(release))
+	s.worker()
+	sent := s.Send(s.Acme, "order.paid", 100)
+	s.waitFor(queue.Stats{Waiting: 92, InFlight: 8})
+
+	pattern := "asynq:*:t:" + sent[0].ID
+	at := slices.IndexFunc(s.nodes, func(node *testenv.Server) bool { return len(node.Client().Keys(ctx, pattern).Val()) > 0 })
+	target := s.nodes[(at+1)%len(s.nodes)]
+	from, to := s.nodes[at].Client(), target.Client()
+	slot := int(from.ClusterKeySlot(ctx, from.Keys(ctx, pattern).Val()[0]).Val())
+	fromID, toID := from.ClusterMyID(ctx).Val(), to.ClusterMyID(ctx).Val()
+	must(t, to.Do(ctx, "cluster", "setslot", slot, "importing", fromID).Err())
+	must(t, from.Do(ctx, "cluster", "setslot", slot, "migrating", toID).Err())
+
+	host, port, _ := strings.Cut(target.Addr, ":")
+	event := producer.Event{Type: "order.paid", IdempotencyKey: "during the move"}
+	for i, key := range from.ClusterGetKeysInSlot(ctx, slot, 1000).Val() {
+		must(t, from.Migrate(ctx, host, port, key, 0, 5*time.Second).Err())
+		if i == 50 {
+			close(release)
+			brief, cancel := context.WithTimeout(ctx, 2*time.Second)
+			_, err := s.Acme.Dispatch(brief, event)
+			cancel()
+			equal(t, "refused by half a slot", err != nil, true)
+		}
+	}
+	must(t, to.Do(ctx, "cluster", "setslot", slot, "node", toID).Err())
+	must(t, from.Do(ctx, "cluster", "setslot", slot, "node", toID).Err())
+	s.expectOnce(endpoint, append(sent, s.dispatchUntilAccepted(s.Acme, event)...))
+}

@@ -1,0 +1,192 @@
+//go:build faults
+
+package faults
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/hookfleet/hookfleet/internal/queue"
+	"github.com/hookfleet/hookfleet/internal/redisurl"
+	"github.com/hookfleet/hookfleet/internal/testenv"
+	"github.com/hookfleet/hookfleet/producer"
+)
+
+// tour uses every feature that has commands of its own: dispatch, a large
+// fan-out, idempotency, retry, dead letters, replay, purge, disabling and the UI.
+func (s *site) tour() {
+	t, ctx := s.t, s.t.Context()
+	worker, ui := s.worker("HOOKFLEET_ENDPOINTS_NOTIFY_TENANT=operators", "HOOKFLEET_HISTORY_MAX_ATTEMPTS=2"), s.serve()
+	operators := testenv.Receiver(t, nil)
+	s.Register(s.Tenant("operators"), producer.Endpoint{URL: operators.URL, Events: []string{"registration.disabled"}})
+	endpoint, reg := s.Receiver(testenv.Status(http.StatusInternalServerError))
+
+	event := producer.Event{Type: "order.paid", IdempotencyKey: "once"}
+	first := s.dispatchUntilAccepted(s.Acme, event)
+	endpoint.Next(t)
+	endpoint.SetRespond(testenv.Status(http.StatusBadRequest))
+	equal(t, "attempts", s.WaitForDead(s.Acme, 1)[0].Attempts, 2)
+	s.Send(s.Acme, "order.paid", 1)
+	must(t, s.Acme.Purge(ctx, s.WaitForDead(s.Acme, 2)[0].ID))
+	if pages := s.browse(ui); !strings.Contains(pages, first[0].ID) {
+		t.Error("the UI does not show the dead letter")
+	}
+	for _, action := range []string{":pause", ":resume", "/retry_tasks:run_all"} {
+		status, body := ui.call(http.MethodPost, "/ui/api/queues/"+s.store.Queues()[0]+action)
+		equal(t, action+" succeeds "+body, status/100, 2)
+	}
+	_, err := s.Acme.DeadLetter(ctx, first[0].ID)
+	must(t, err)
+	if _, err := s.Tenant("acme:").DeadLetter(ctx, first[0].ID); err == nil {
+		t.Error("another tenant can read the dead letter")
+	}
+
+	endpoint.SetRespond(nil)
+	replayed, err := s.Acme.ReplayAll(ctx, producer.Filter{}, nil)
+	must(t, err)
+	equal(t, "replayed", replayed, 1)
+	s.waitFor(queue.Stats{})
+	equal(t, "a repeated dispatch", s.dispatchUntilAccepted(s.Acme, event)[0], first[0])
+	s.waitFor(queue.Stats{})
+	equal(t, "arrivals", arrivals(endpoint)[first[0].ID], 3)
+	_, err = s.Acme.Test(ctx, reg.ID)
+	must(t, err)
+
+	large, wide := testenv.Receiver(t, nil), s.Tenant("wide")
+	for range 3 {
+		s.Register(wide, producer.Endpoint{URL: large.URL})
+	}
+	s.expectOnce(large, s.dispatchUntilAccepted(wide, producer.Event{Type: "report", Data: map[string]string{"text": strings.Repeat("x", 900_000)}}))
+
+	endpoint.SetRespond(testenv.Status(http.StatusGone))
+	s.Send(s.Acme, "order.paid", 1)
+	operators.Next(t)
+	s.waitFor(queue.Stats{Dead: 1})
+	worker.Signal(os.Interrupt)
+	equal(t, "exit status", worker.Wait(), 0)
+}
+
+// browse returns all that the UI shows of the queues.
+func (s *site) browse(ui program) string {
+	var pages strings.Builder
+	get := func(path string) string {
+		status, body := ui.call(http.MethodGet, path)
+		equal(s.t, fmt.Sprintf("GET %s (%.200s)", path, body), status, http.StatusOK)
+		pages.WriteString(body)
+		return body
+	}
+	for _, path := range []string{"/ui/", "/ui/api/queues", "/ui/api/queue_stats", "/ui/api/servers", "/ui/api/redis_info", "/metrics"} {
+		get(path)
+	}
+	for _, name := range s.store.Queues() {
+		for _, state := range strings.Fields("active pending scheduled retry archived completed") {
+			list := get("/ui/api/queues/" + name + "/" + state + "_tasks")
+			for _, id := range regexp.MustCompile(`"id":"([0-9a-f]{32})"`).FindAllStringSubmatch(list, -1) {
+				get("/ui/api/queues/" + name + "/tasks/" + id[1])
+			}
+		}
+	}
+	return pages.String()
+}
+
+func TestValkey(t *testing.T) {
+	t.Parallel()
+	onServer(t, testenv.Valkey(t)).tour()
+}
+
+// documentedRights reads the ACL from the manual, and what it adds for a Cluster.
+func documentedRights(t *testing.T) (rules, clusterRules []string) {
+	page, err := os.ReadFile("../../docs/redis.md")
+	must(t, err)
+	found := regexp.MustCompile("(?s)ACL SETUSER hookfleet on >PASSWORD(.*?)```.*?`(\\+cluster.*?)`").FindStringSubmatch(string(page))
+	if found == nil {
+		t.Fatal("docs/redis.md has no ACL")
+	}
+	return strings.Fields(found[1]), strings.Fields(found[2])
+}
+
+// expectNoDenials allows only commands whose refusal changes nothing.
+func expectNoDenials(t *testing.T, admin *testenv.Server) {
+	denials, err := admin.Client().ACLLog(t.Context(), 128).Result()
+	must(t, err)
+	for _, denial := range denials {
+		if denial.Object != "config|get" && !strings.HasPrefix(denial.Object, "client") {
+			t.Errorf("the documented rights lack the %s %s", denial.Reason, denial.Object)
+		}
+	}
+}
+
+func TestTLSWithTheDocumentedRights(t *testing.T) {
+	t.Parallel()
+	rules, _ := documentedRights(t)
+	server := testenv.TLSRedis(t, strings.Join(rules, " "))
+	defer expectNoDenials(t, server.Server)
+	s := newSite(t, server.URL(), server.Client())
+	s.env = append(s.env, "HOOKFLEET_REDIS_CA_FILE="+server.CAFile)
+	s.tour()
+}
+
+func TestClusterWithTheDocumentedRights(t *testing.T) {
+	t.Parallel()
+	rules, clusterRules := documentedRights(t)
+	group := testenv.Cluster(t, slices.Concat([]string{"--user", "hookfleet", "on", ">password"}, rules, clusterRules)...)
+	for _, node := range group.Nodes {
+		defer expectNoDenials(t, node)
+	}
+	url := strings.Replace(group.URL(), "://", "://hookfleet:password@", 1)
+	client, err := redisurl.Open(url, nil)
+	must(t, err)
+	t.Cleanup(func() { client.Close() })
+	newSite(t, url, client).tour()
+}
+
+func TestSentinelFailoverUnderLoadLosesNothing(t *testing.T) {
+	t.Parallel()
+	group := testenv.Sentinel(t)
+	s := newSite(t, group.URL(), group.Client())
+	endpoint, _ := s.Receiver(nil)
+	s.worker()
+	s.worker()
+
+	var (
+		senders  sync.WaitGroup
+		accepted sync.Map
+		count    atomic.Int64
+		enough   atomic.Bool
+	)
+	finish := func() { enough.Store(true); senders.Wait() }
+	defer finish()
+	for range 4 {
+		senders.Go(func() {
+			for !enough.Load() {
+				if deliveries, err := s.Acme.Dispatch(t.Context(), anEvent); err == nil {
+					accepted.Store(deliveries[0].ID, true)
+					count.Add(1)
+				}
+			}
+		})
+	}
+	acceptMore := func() {
+		goal := count.Load() + 1000
+		testenv.Eventually(t, "a thousand more events", func() bool { return count.Load() > goal })
+	}
+	acceptMore()
+	master := group.Master()
+	master.Kill()
+	group.WaitForNewMaster(master)
+	acceptMore()
+	finish()
+
+	s.waitFor(queue.Stats{})
+	counts := arrivals(endpoint)
+	for id := range accepted.Range {
+		equal(t, fmt.Sprint(id, " arrived"), counts[id.(string)] > 0, true)
+	}
+}
