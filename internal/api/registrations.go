@@ -3,7 +3,9 @@ package api
 import (
 	"context"
 	"encoding/json"
+	"maps"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
@@ -89,6 +91,8 @@ func readChanges(body jsonBody[producer.Changes]) (producer.Changes, error) {
 			return producer.Changes{}, wire.Invalidf("format cannot be changed: register the endpoint again with the other format, and unregister this one")
 		case name == "secret":
 			return producer.Changes{}, wire.Invalidf("secret cannot be changed here: POST it to this registration's /rotate")
+		case name == "headers" && hasNullValue(value):
+			return producer.Changes{}, wire.Invalidf("headers are replaced whole, so none can be null: give all that are to stay")
 		case string(value) != "null":
 		case name == "url" || name == "active":
 			return producer.Changes{}, wire.Invalidf("%s cannot be cleared: give it a value, or leave it out", name)
@@ -100,6 +104,11 @@ func readChanges(body jsonBody[producer.Changes]) (producer.Changes, error) {
 		return producer.Changes{}, err
 	}
 	return body.decode()
+}
+
+func hasNullValue(object []byte) bool {
+	values, err := wire.Decode[map[string]*string](object)
+	return err == nil && slices.Contains(slices.Collect(maps.Values(values)), nil)
 }
 
 func (s *service) unregister(ctx context.Context, in *ByID) (wire.Unregistered, error) {

@@ -34,7 +34,8 @@ func TestUpdateClearsWhatItIsToldTo(t *testing.T) {
 	for body, says := range map[string]string{
 		`{"format":"nextpdf"}`: "format cannot be changed", `{"secret":"s"}`: "/rotate",
 		`{"url":null}`: "url cannot be cleared", `{"active":null}`: "active cannot be cleared",
-		`{"activ":false}`: `unknown field "activ"`, `{"activ":null}`: `unknown field "activ"`,
+		`{"headers":{"X-Key":null}}`: "replaced whole",
+		`{"activ":false}`:            `unknown field "activ"`, `{"activ":null}`: `unknown field "activ"`,
 		`{"active":"no"}`: "true or false", `{"max_in_flight":1.5}`: "a whole number", `{"events":"a"}`: "an array",
 		`{"retry":"soon"}`: "unknown retry policy", `{"retry":{"max_attempts":2}}`: "base_delay",
 		`{"rate_limit":"fast"}`: "100/s", `{"rate_limit":5}`: "string",
