@@ -81,6 +81,10 @@ func (a *app) run(ctx context.Context, program Program, args []string) int {
 	root.SetIn(a.stdin)
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil && completion != root {
+		group(completion)
+	}
 
 	cmd, err := root.ExecuteContextC(ctx)
 	if err == nil {

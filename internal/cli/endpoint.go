@@ -3,15 +3,12 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookfleet/hookfleet/config"
 	"github.com/hookfleet/hookfleet/producer"
 	"github.com/hookfleet/hookfleet/tasks"
 )
@@ -38,13 +35,13 @@ func addEndpointFlags(cmd *cobra.Command) *endpointFlags {
 	flags.StringArrayVar(&f.headers, "header", nil, "custom `header`, as 'Name: value'; can be repeated")
 	flags.Var(&f.headersFile, "headers-file", "`file` with a --header on each line, or - for standard input")
 	flags.Var(parsed[tasks.RetryPolicy]{&f.namedRetry, parsePolicy}, "retry", "retry `policy`: default, aggressive or extended; none leaves it to the workers")
-	flags.Var(parsed[int]{&f.ownRetry.MaxAttempts, positive(strconv.Atoi)}, "max-attempts", "`number` of attempts in all, in place of the policy's")
+	flags.Var(parsed[int]{&f.ownRetry.MaxAttempts, positive(parseNumber)}, "max-attempts", "`number` of attempts in all, in place of the policy's")
 	flags.Var(parsed[time.Duration]{&f.ownRetry.BaseDelay, positive(parseSpan)}, "base-delay", "`duration` of the first wait, in place of the policy's")
 	flags.Var(parsed[time.Duration]{&f.ownRetry.MaxDelay, positive(parseSpan)}, "max-delay", "`duration` of the longest wait, in place of the policy's")
 	flags.Var(parsed[tasks.Rate]{&f.rateLimit, tasks.ParseRate}, "rate-limit", "highest `rate` of requests, such as 100/s or 5/m; 0 means no limit")
-	flags.IntVar(&f.maxInFlight, "max-in-flight", 0, "largest `number` of requests at once; 0 adapts to the endpoint")
+	flags.Var(parsed[int]{&f.maxInFlight, parseNumber}, "max-in-flight", "largest `number` of requests at once; 0 adapts to the endpoint")
 	offer(cmd, "retry", "default", "aggressive", "extended")
-	config.AddFlags(flags, config.GroupEgress, config.GroupLimits)
+	addSettings(cmd, "egress-allow-http", "egress-allow-networks", "limits-registrations")
 	return f
 }
 
@@ -53,16 +50,6 @@ func parsePolicy(name string) (tasks.RetryPolicy, error) {
 		return tasks.RetryPolicy{}, nil
 	}
 	return tasks.NamedPolicy(name)
-}
-
-func positive[T int | time.Duration](parse func(string) (T, error)) func(string) (T, error) {
-	return func(given string) (T, error) {
-		value, err := parse(given)
-		if err == nil && value <= 0 {
-			err = errors.New("it must be more than zero")
-		}
-		return value, err
-	}
 }
 
 // changes returns the settings that were given. current is the retry policy whose

@@ -3,12 +3,15 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
+	"github.com/hookfleet/hookfleet/config"
 	"github.com/hookfleet/hookfleet/producer"
 )
 
@@ -55,8 +58,42 @@ func ifGiven[T any](cmd *cobra.Command, flag string, value T) *T {
 }
 
 func addPaging(cmd *cobra.Command, paging *producer.Paging) {
-	cmd.Flags().IntVar(&paging.Limit, "limit", producer.DefaultPageSize, fmt.Sprintf("most `rows` to print, up to %d", producer.MaxPageSize))
+	cmd.Flags().Var(parsed[int]{&paging.Limit, positive(parseNumber)}, "limit",
+		fmt.Sprintf("most `rows` to print, up to %d (default %d)", producer.MaxPageSize, producer.DefaultPageSize))
 	cmd.Flags().StringVar(&paging.Cursor, "cursor", "", "`cursor` that the previous page ended with")
+}
+
+// addSettings offers the settings that bear on a command, beside the global ones.
+// The rest of their groups are accepted unlisted, so that a script can pass the
+// flags that it gives its workers.
+func addSettings(cmd *cobra.Command, listed ...string) {
+	settings := pflag.NewFlagSet("", pflag.ContinueOnError)
+	config.AddFlags(settings, config.GroupAPI, config.GroupEgress, config.GroupLimits)
+	settings.VisitAll(func(flag *pflag.Flag) {
+		group, _, _ := strings.Cut(flag.Name, "-")
+		if slices.ContainsFunc(listed, func(name string) bool { return strings.HasPrefix(name, group+"-") }) {
+			flag.Hidden = !slices.Contains(listed, flag.Name)
+			cmd.Flags().AddFlag(flag)
+		}
+	})
+}
+
+func parseNumber(given string) (int, error) {
+	number, err := strconv.Atoi(given)
+	if err != nil {
+		return 0, errors.New("write a whole number")
+	}
+	return number, nil
+}
+
+func positive[T int | time.Duration](parse func(string) (T, error)) func(string) (T, error) {
+	return func(given string) (T, error) {
+		value, err := parse(given)
+		if err == nil && value <= 0 {
+			err = errors.New("it must be more than zero")
+		}
+		return value, err
+	}
 }
 
 // parseSpan reads a Go duration, or a whole number of days.

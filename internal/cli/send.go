@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookfleet/hookfleet/config"
 	"github.com/hookfleet/hookfleet/internal/api/wire"
 	"github.com/hookfleet/hookfleet/producer"
 )
@@ -42,7 +41,7 @@ sent; the exit status is then 1. No encryption key is needed.`,
 	for _, flag := range []string{"type", "data", "job-id", "timestamp", "idempotency-key"} {
 		cmd.MarkFlagsMutuallyExclusive("file", flag)
 	}
-	config.AddFlags(flags, config.GroupLimits)
+	addSettings(cmd, "limits-data-bytes", "limits-fanout-bytes")
 
 	return a.forTenant(cmd, withoutKey, func(ctx context.Context, s scope) error {
 		if file != "" {

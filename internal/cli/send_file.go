@@ -51,7 +51,7 @@ func (a *app) sendFile(ctx context.Context, s scope, name string) error {
 	}
 
 	if err == nil && account.Failed > 0 {
-		err = fmt.Errorf("%s refused: correct what is named above, and send only that", terminal.Count(account.Failed, "line"))
+		err = fmt.Errorf("%s could not be sent: send only the corrected lines, or the others will arrive twice", terminal.Count(account.Failed, "line"))
 	}
 	if err != nil {
 		return statusError{fmt.Errorf("%w\n%s", err, account), exitFailure}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/hookfleet/hookfleet/config"
 	"github.com/hookfleet/hookfleet/internal/api"
 	"github.com/hookfleet/hookfleet/internal/redisurl"
 )
@@ -27,7 +26,8 @@ Both take api.token. If that is not set, a token is made up and printed.`,
 			return unlessStopped(cmd.Context(), a.inSession(cmd, withKey, a.serveAPI))
 		}),
 	}
-	config.AddFlags(cmd.Flags(), config.GroupAPI, config.GroupEgress, config.GroupLimits)
+	addSettings(cmd, "api-listen", "api-token", "egress-allow-http", "egress-allow-networks",
+		"limits-data-bytes", "limits-fanout-bytes", "limits-registrations")
 	return cmd
 }
 

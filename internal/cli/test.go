@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookfleet/hookfleet/internal/cli/terminal"
 	"github.com/hookfleet/hookfleet/producer"
 	"github.com/hookfleet/hookfleet/tasks"
 )
@@ -34,10 +36,10 @@ endpoint accepts it.`,
 			{"Status", statusText(attempt.HTTPStatus)},
 			{"Took", took(attempt)},
 			{"Error", attempt.Error},
-			{"Response", attempt.Response},
+			{"Response", strings.TrimSpace(attempt.Response)},
 		})
 		if err == nil && attempt.Outcome != tasks.Delivered {
-			err = fmt.Errorf("the test event was not delivered: %q", attempt.Error)
+			err = fmt.Errorf("the test event was not delivered: %s", terminal.Escape(attempt.Error))
 		}
 		return err
 	})

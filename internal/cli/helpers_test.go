@@ -1,0 +1,107 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/hookfleet/hookfleet/internal/fleettest"
+	"github.com/hookfleet/hookfleet/internal/logging"
+	"github.com/hookfleet/hookfleet/internal/testenv"
+)
+
+func TestMain(m *testing.M) {
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "HOOKFLEET_") {
+			os.Unsetenv(name)
+		}
+	}
+	logging.CaptureRedis(fleettest.Quiet)
+	os.Exit(m.Run())
+}
+
+// A shell runs the producer in this process, on a Redis of its own.
+type shell struct {
+	*fleettest.Fleet
+	t      *testing.T
+	server *testenv.Server
+	config string
+	stdin  string
+	canAsk bool
+}
+
+func newShell(t *testing.T) shell {
+	t.Helper()
+	server := testenv.Redis(t)
+	s := shell{Fleet: fleettest.On(t, server.Client()), t: t, server: server}
+	s.config = s.file("hookfleet.yaml", fmt.Sprintf("redis: {url: %q}\nencryption_key: %q\negress: {allow_networks: [127.0.0.0/8]}\n", server.URL(), fleettest.Key))
+	return s
+}
+
+func (s shell) file(name, content string) string {
+	s.t.Helper()
+	path := filepath.Join(s.t.TempDir(), name)
+	must(s.t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func (s shell) typing(stdin string) shell {
+	s.stdin = stdin
+	return s
+}
+
+func (s shell) run(args ...string) testenv.Result {
+	return runIn(s.t.Context(), &app{stdin: strings.NewReader(s.stdin), canAsk: s.canAsk}, Producer, append([]string{"--config", s.config}, args...))
+}
+
+// ok runs a command for the tenant acme, which has to succeed.
+func (s shell) ok(args ...string) testenv.Result {
+	s.t.Helper()
+	result := s.run(append(args, "--tenant=acme")...)
+	if result.ExitCode != exitOK {
+		s.t.Fatalf("producer %q: exit status %d: %s", args, result.ExitCode, result.Stderr)
+	}
+	return result
+}
+
+func runIn(ctx context.Context, a *app, program Program, args []string) testenv.Result {
+	var stdout, stderr strings.Builder
+	a.stdout, a.stderr, a.adoptLogger = &stdout, &stderr, func(*slog.Logger) {}
+	status := a.run(ctx, program, args)
+	return testenv.Result{Stdout: stdout.String(), Stderr: stderr.String(), ExitCode: status}
+}
+
+func answer[T any](s shell, args ...string) (value T) {
+	s.t.Helper()
+	must(s.t, json.Unmarshal([]byte(s.ok(append(args, "--json")...).Stdout), &value))
+	return value
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func wantText(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("no %q in:\n%s", part, text)
+		}
+	}
+}
+
+func wantFailure(t *testing.T, result testenv.Result, status int, parts ...string) {
+	t.Helper()
+	if result.ExitCode != status {
+		t.Errorf("exit status %d, want %d: %s", result.ExitCode, status, result.Stderr)
+	}
+	wantText(t, result.Stderr, parts...)
+}
