@@ -108,7 +108,7 @@ func (c *Consumer) Ready() error {
 // still find the work at its next sweep.
 func (c *Consumer) listen(ctx context.Context) {
 	subscription := c.store.client.Subscribe(ctx, wakeChannel)
-	defer subscription.Close() //nolint:errcheck // nothing is lost with it
+	defer subscription.Close()
 	messages := subscription.ChannelWithSubscriptions()
 	for {
 		select {

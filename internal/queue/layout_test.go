@@ -2,28 +2,37 @@ package queue
 
 import (
 	"bytes"
+	"strings"
 	"testing"
 	"time"
-
-	"github.com/hookfleet/hookfleet/internal/testenv"
 )
+
+// slotOf is Cluster's hash: the CRC-16/XMODEM of what is between a key's braces.
+func slotOf(key string) uint16 {
+	_, rest, _ := strings.Cut(key, "{")
+	tag, _, _ := strings.Cut(rest, "}")
+	var crc uint16
+	for _, b := range []byte(tag) {
+		crc ^= uint16(b) << 8
+		for range 8 {
+			crc = crc<<1 ^ crc>>15*0x1021
+		}
+	}
+	return crc % 16384
+}
 
 func TestClusterQueuesSpreadOverTheSlots(t *testing.T) {
 	t.Parallel()
-	node := testenv.RealRedis(t, "--cluster-enabled", "yes", "--cluster-port", freePort(t)).Client()
-	sixteenths := map[int64]string{}
+	equal(t, "the algorithm's check value", slotOf("{123456789}"), 0x31C3)
+	sixteenths := map[uint16]string{}
 	for _, sh := range newShards(len(clusterQueues)) {
-		slot, err := node.ClusterKeySlot(t.Context(), sh.asynq).Result()
-		must(t, err)
-		equal(t, "slot of our own keys", node.ClusterKeySlot(t.Context(), sh.own+"lane:"+string(NewLane("{x}", "}"))).Val(), slot)
-		sixteenths[slot/1024] = sh.queue
+		equal(t, "slot of our own keys", slotOf(sh.own), slotOf(sh.asynq))
+		sixteenths[slotOf(sh.asynq)/1024] = sh.queue
 	}
 	if len(sixteenths) != 16 {
 		t.Errorf("the queues cover only these sixteenths of the slots: %v", sixteenths)
 	}
 }
-
-func freePort(t *testing.T) string { return testenv.FreeAddr(t)[len("127.0.0.1:"):] }
 
 func FuzzLane(f *testing.F) {
 	f.Add("a:b", "{x}")

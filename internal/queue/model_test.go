@@ -174,7 +174,7 @@ func (r *rig) checkInvariants() map[string]string {
 	}
 
 	indexes := slices.Concat(slices.Collect(maps.Keys(want)), db.Keys(ctx, r.own+"dead*").Val(), db.Keys(ctx, r.own+"replayed:*").Val())
-	for _, name := range strings.Fields("pending scheduled active lease retry archived completed") {
+	for name := range strings.FieldsSeq("pending scheduled active lease retry archived completed") {
 		indexes = append(indexes, r.asynq+name)
 	}
 	for _, key := range append(indexes, r.own+"holders") {

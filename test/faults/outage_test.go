@@ -20,11 +20,11 @@ import (
 var anEvent = producer.Event{Type: "order.paid"}
 
 func TestACrashOfRedisRepeatsNothing(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *site) { s.outage((*testenv.Server).Kill, (*testenv.Server).Start, 0) })
+	onBoth(t, func(_ *testing.T, s *site) { s.outage((*testenv.Server).Kill, (*testenv.Server).Start, 0) })
 }
 
 func TestAFrozenRedisRepeatsNothing(t *testing.T) {
-	onBoth(t, func(t *testing.T, s *site) { s.outage((*testenv.Server).Pause, (*testenv.Server).Resume, 0) })
+	onBoth(t, func(_ *testing.T, s *site) { s.outage((*testenv.Server).Pause, (*testenv.Server).Resume, 0) })
 }
 
 func TestAnOutageLongerThanTheLeaseRepeatsNothing(t *testing.T) {

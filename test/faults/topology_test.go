@@ -86,7 +86,7 @@ func (s *site) browse(ui program) string {
 		get(path)
 	}
 	for _, name := range s.store.Queues() {
-		for _, state := range strings.Fields("active pending scheduled retry archived completed") {
+		for state := range strings.FieldsSeq("active pending scheduled retry archived completed") {
 			list := get("/ui/api/queues/" + name + "/" + state + "_tasks")
 			for _, id := range regexp.MustCompile(`"id":"([0-9a-f]{32})"`).FindAllStringSubmatch(list, -1) {
 				get("/ui/api/queues/" + name + "/tasks/" + id[1])
