@@ -49,7 +49,7 @@ type AttemptOptions struct {
 // Attempts lists a registration's recent attempts, the latest first. The workers'
 // settings say how many are kept, and for how long.
 func (t Tenant) Attempts(ctx context.Context, registrationID string, opts AttemptOptions) (Page[Attempt], error) {
-	limit, after, err := opts.parse()
+	limit, afterTime, afterID, err := opts.parseTime()
 	wanted, outcomeErr := tasks.ParseOutcome(string(opts.Outcome))
 	if err := errors.Join(err, invalid(outcomeErr)); err != nil {
 		return Page[Attempt]{}, err
@@ -63,10 +63,9 @@ func (t Tenant) Attempts(ctx context.Context, registrationID string, opts Attemp
 		return Page[Attempt]{}, err
 	}
 
-	position := func(a queue.Attempt) string { return strconv.FormatInt(a.StartedAt, 36) + a.DeliveryID }
-	if after != "" {
+	if afterTime != 0 {
 		// If the cursor's entry has aged out, so has all that followed it.
-		at := slices.IndexFunc(rows, func(a queue.Attempt) bool { return position(a) == after })
+		at := slices.IndexFunc(rows, func(a queue.Attempt) bool { return a.StartedAt == afterTime && a.DeliveryID == afterID })
 		if at < 0 {
 			at = len(rows) - 1
 		}
@@ -75,6 +74,7 @@ func (t Tenant) Attempts(ctx context.Context, registrationID string, opts Attemp
 	rows = slices.DeleteFunc(rows, func(a queue.Attempt) bool {
 		return opts.DeliveryID != "" && a.DeliveryID != opts.DeliveryID || wanted != "" && !a.Outcome.Is(wanted)
 	})
+	position := func(a queue.Attempt) string { return strconv.FormatInt(a.StartedAt, 10) + " " + a.DeliveryID }
 	return pageOf(rows, limit, position, func(a queue.Attempt) (Attempt, error) { return publicAttempt(a), nil })
 }
 

@@ -82,17 +82,13 @@ func (t Tenant) checkLetterID(id string) error {
 
 // DeadLetters lists the tenant's dead letters, the latest failure first.
 func (t Tenant) DeadLetters(ctx context.Context, filter Filter, paging Paging) (Page[DeadLetter], error) {
-	limit, position, pagingErr := paging.parse()
+	limit, position, _, pagingErr := paging.parseTime()
 	selection, err := t.selection(filter)
 	if err := errors.Join(pagingErr, err); err != nil {
 		return Page[DeadLetter]{}, err
 	}
-	if position != "" {
-		until, err := strconv.ParseInt(position, 10, 64)
-		if err != nil {
-			return Page[DeadLetter]{}, errBadCursor
-		}
-		selection.Until = time.UnixMicro(until)
+	if until := time.UnixMicro(position); position != 0 && (filter.Until.IsZero() || until.Before(filter.Until)) {
+		selection.Until = until
 	}
 	letters, rest, err := t.client.store.Letters(ctx, selection, limit)
 	if err != nil {
@@ -132,11 +128,11 @@ func (c *Client) DeadLetterSummary(ctx context.Context, paging Paging) (Page[Dea
 }
 
 func (c *Client) summary(ctx context.Context, tenant string, paging Paging) (Page[DeadLetterCount], error) {
-	limit, after, err := paging.parse()
+	limit, after, err := paging.parseLane(tenant)
 	if err != nil {
 		return Page[DeadLetterCount]{}, err
 	}
-	rows, err := c.store.DeadLanes(ctx, tenant, queue.Lane(after), limit+1)
+	rows, err := c.store.DeadLanes(ctx, tenant, after, limit+1)
 	if err != nil {
 		return Page[DeadLetterCount]{}, err
 	}

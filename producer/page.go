@@ -3,6 +3,10 @@ package producer
 import (
 	"cmp"
 	"encoding/base64"
+	"strconv"
+	"strings"
+
+	"github.com/hookfleet/hookfleet/internal/queue"
 )
 
 // The number of items in a page.
@@ -38,6 +42,30 @@ func (p Paging) parse() (limit int, position string, err error) {
 		return 0, "", errBadCursor
 	}
 	return cmp.Or(p.Limit, DefaultPageSize), string(decoded), nil
+}
+
+// parseLane is parse for a list of registrations: one tenant's, or all if it is "".
+func (p Paging) parseLane(tenant string) (limit int, after queue.Lane, err error) {
+	limit, position, err := p.parse()
+	after = queue.Lane(position)
+	if owner, id := after.IDs(); after != "" && after != queue.NewLane(cmp.Or(tenant, owner), id) {
+		return 0, "", errBadCursor
+	}
+	return limit, after, err
+}
+
+// parseTime is parse for a list in order of time. The position is a time in Unix
+// microseconds, or 0 on the first page, and what follows it.
+func (p Paging) parseTime() (limit int, microseconds int64, rest string, err error) {
+	limit, position, err := p.parse()
+	if position == "" {
+		return limit, 0, "", err
+	}
+	digits, rest, _ := strings.Cut(position, " ")
+	if microseconds, err = strconv.ParseInt(digits, 10, 64); err != nil || microseconds < 1 {
+		return 0, 0, "", errBadCursor
+	}
+	return limit, microseconds, rest, nil
 }
 
 func cursorAt(position string) string { return base64.RawURLEncoding.EncodeToString([]byte(position)) }

@@ -82,11 +82,11 @@ func (t Tenant) Registration(ctx context.Context, id string) (Registration, erro
 // Registrations lists the tenant's registrations by id, which for generated ids
 // is the order of creation.
 func (t Tenant) Registrations(ctx context.Context, opts ListOptions) (Page[Registration], error) {
-	limit, after, err := opts.parse()
+	limit, after, err := opts.parseLane(t.id)
 	if err := errors.Join(t.check(), err); err != nil {
 		return Page[Registration]{}, err
 	}
-	rows, err := t.client.store.Registrations(ctx, t.id, opts.All, queue.Lane(after), limit+1)
+	rows, err := t.client.store.Registrations(ctx, t.id, opts.All, after, limit+1)
 	if err != nil {
 		return Page[Registration]{}, err
 	}

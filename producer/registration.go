@@ -1,6 +1,7 @@
 package producer
 
 import (
+	"cmp"
 	"log/slog"
 	"net/url"
 	"time"
@@ -86,6 +87,9 @@ func (r Registration) LogValue() slog.Value { return logged(r.TenantID, r.ID, r.
 
 // LogValue keeps the secret, the headers and the URL out of logs.
 func (e Endpoint) LogValue() slog.Value { return logged(e.TenantID, e.ID, e.URL) }
+
+// LogValue keeps the headers and the URL out of logs.
+func (c Changes) LogValue() slog.Value { return logged("", "", *cmp.Or(c.URL, new(""))) }
 
 func logged(tenant, id, rawURL string) slog.Value {
 	var host string

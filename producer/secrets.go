@@ -1,7 +1,9 @@
 package producer
 
 import (
+	"cmp"
 	"context"
+	"log/slog"
 	"time"
 
 	"github.com/hookfleet/hookfleet/internal/registry"
@@ -23,12 +25,16 @@ type Rotation struct {
 	Overlap *time.Duration
 }
 
+// LogValue keeps the secret out of logs.
+func (r Rotation) LogValue() slog.Value {
+	return slog.GroupValue(slog.Duration("overlap", r.overlap()))
+}
+
+func (r Rotation) overlap() time.Duration { return *cmp.Or(r.Overlap, new(DefaultOverlap)) }
+
 // Rotate replaces a registration's secret. The result has the new one.
 func (t Tenant) Rotate(ctx context.Context, id string, rotation Rotation) (Registration, error) {
-	overlap := DefaultOverlap
-	if rotation.Overlap != nil {
-		overlap = *rotation.Overlap
-	}
+	overlap := rotation.overlap()
 	if overlap < 0 {
 		return Registration{}, errorf(ErrInvalid, "overlap is %s: it cannot be negative", overlap)
 	}

@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	maxURLBytes         = 4 << 10
 	maxPatterns         = 1000
 	maxDescriptionBytes = 1024
 	maxHeaders          = 32
@@ -71,6 +72,9 @@ func (c Changes) apply(r *registry.Record, policy egress.Policy) error {
 }
 
 func setURL(r *registry.Record, raw string, policy egress.Policy) error {
+	if err := checkText("URL", raw, maxURLBytes); err != nil {
+		return err
+	}
 	parsed, err := policy.CheckURL(raw)
 	if err != nil {
 		return invalid(err)
@@ -79,7 +83,7 @@ func setURL(r *registry.Record, raw string, policy egress.Policy) error {
 		return errorf(ErrInvalid, "the URL's password is the placeholder %s: give the real one", redacted)
 	}
 	r.Secrets.URL, r.Host = raw, parsed.Host
-	return checkText("URL", raw, len(raw)) // CheckURL has bounded its length
+	return nil
 }
 
 func checkPatterns(patterns []string) error {
@@ -123,7 +127,7 @@ func setHeaders(r *registry.Record, given map[string]string) error {
 			return errorf(ErrInvalid, "header %s is given twice", name)
 		case !httpguts.ValidHeaderFieldValue(value):
 			return errorf(ErrInvalid, "header %s has a line break or another control character in its value", name)
-		case value == redacted:
+		case strings.TrimSpace(value) == redacted:
 			return errorf(ErrInvalid, "header %s has the placeholder %s as its value: give the real one", name, redacted)
 		}
 		if err := checkText("header "+name, value, maxHeaderBytes); err != nil {

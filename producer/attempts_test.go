@@ -1,0 +1,123 @@
+package producer_test
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hookfleet/hookfleet/internal/fleettest"
+	"github.com/hookfleet/hookfleet/internal/testenv"
+	"github.com/hookfleet/hookfleet/producer"
+	"github.com/hookfleet/hookfleet/tasks"
+	"github.com/hookfleet/hookfleet/worker"
+)
+
+func stories(attempts []producer.Attempt) []string {
+	return mapped(attempts, func(a producer.Attempt) string { return fmt.Sprint(a.EventType, " ", a.Number, " ", a.Outcome) })
+}
+
+func TestHistoryAndItsFilters(t *testing.T) {
+	t.Parallel()
+	fleet, ctx, started := fleettest.New(t), t.Context(), time.Now()
+	receiver, reg := fleet.Receiver(func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "down", http.StatusServiceUnavailable) })
+	fleet.StartWorker()
+	id := fleet.Send(fleet.Acme, "a", 1)[0].ID
+	fleet.WaitForDead(fleet.Acme, 1)
+	receiver.SetRespond(nil)
+	send := func() {
+		fleet.Send(fleet.Acme, "b", 1)
+		drain(t, fleet)
+	}
+	send()
+	history := func(opts producer.AttemptOptions, between func()) []producer.Attempt {
+		return readAll(1, func(p producer.Paging) (producer.Page[producer.Attempt], error) {
+			opts.Paging = p
+			return fleet.Acme.Attempts(ctx, reg.ID, opts)
+		}, between)
+	}
+
+	all := history(producer.AttemptOptions{}, send)
+	wantList(t, "all", stories(all), "b 1 delivered", "a 3 dead", "a 2 retrying", "a 1 retrying")
+	if a := all[1]; a.DeliveryID != id || *a.HTTPStatus != 503 || a.Error != "HTTP 503 Service Unavailable" || a.Response != "down\n" || a.DurationMS <= 0 || a.Time.Before(started) {
+		t.Errorf("attempt = %+v", a)
+	}
+	must(fleet.Acme.Unregister(ctx, reg.ID))
+	wantList(t, "by delivery", stories(history(producer.AttemptOptions{DeliveryID: id}, nil)), stories(all[1:])...)
+	wantList(t, "failures", stories(history(producer.AttemptOptions{Outcome: tasks.Failed}, nil)), stories(all[1:])...)
+	wantList(t, "successes", stories(history(producer.AttemptOptions{Outcome: "Delivered"}, nil)), "b 1 delivered", "b 1 delivered")
+	wantList(t, "by both", stories(history(producer.AttemptOptions{DeliveryID: id, Outcome: tasks.Dead}, nil)), "a 3 dead")
+	wantError(t, errOf(fleet.Acme.Attempts(ctx, reg.ID, producer.AttemptOptions{Outcome: "lost"})), producer.ErrInvalid, "retrying")
+}
+
+func TestHistoryIsBounded(t *testing.T) {
+	t.Parallel()
+	fleet := fleettest.New(t)
+	_, reg := fleet.Receiver(nil)
+	history := func() []string {
+		return stories(must(fleet.Acme.Attempts(t.Context(), reg.ID, producer.AttemptOptions{})).Items)
+	}
+	brief := fleet.StartWorker(func(o *worker.Options) { o.HistoryAge = 100 * time.Millisecond })
+	fleet.Send(fleet.Acme, "old", 1)
+	drain(t, fleet)
+	brief.Stop()
+	testenv.Eventually(t, "the attempt to age out", func() bool { return len(history()) == 0 })
+
+	fleet.StartWorker(func(o *worker.Options) { o.HistoryAttempts = 2 })
+	for _, eventType := range []string{"a", "b", "c"} {
+		fleet.Send(fleet.Acme, eventType, 1)
+		drain(t, fleet)
+	}
+	wantList(t, "history", history(), "c 1 delivered", "b 1 delivered")
+}
+
+func TestTestEvent(t *testing.T) {
+	t.Parallel()
+	fleet, ctx := fleettest.New(t), t.Context()
+	receiver, reg := fleet.Receiver(nil)
+	idle := fleet.Register(fleet.Tenant("idle"), producer.Endpoint{URL: testenv.Receiver(t, nil).URL})
+	brief, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	wantError(t, errOf(fleet.Tenant("idle").Test(brief, idle.ID)), producer.ErrNoWorker, "running")
+	fleet.StartWorker()
+
+	must(fleet.Acme.Update(ctx, reg.ID, producer.Changes{Events: &[]string{"other"}}))
+	for _, status := range []int{500, 410, 200} {
+		receiver.SetRespond(testenv.Status(status))
+		attempt, request := must(fleet.Acme.Test(ctx, reg.ID)), receiver.Next(t)
+		if *attempt.HTTPStatus != status || (attempt.Outcome == tasks.Failed) != (status != 200) ||
+			attempt.DeliveryID != request.Header.Get("webhook-id") || !strings.Contains(string(request.Body), producer.TestEventType) {
+			t.Errorf("%d: %+v, %s", status, attempt, request.Body)
+		}
+	}
+	wantEqual(t, "active", must(fleet.Acme.Registration(ctx, reg.ID)).Active, true)
+	must(fleet.Acme.Update(ctx, reg.ID, producer.Changes{Active: new(false)}))
+	wantEqual(t, "while disabled", must(fleet.Acme.Test(ctx, reg.ID)).Outcome, tasks.Delivered)
+	must(fleet.Acme.Unregister(ctx, reg.ID))
+	wantError(t, errOf(fleet.Acme.Test(ctx, reg.ID)), producer.ErrInvalid, "unregistered")
+	drain(t, fleet)
+	wantEqual(t, "requests", len(receiver.Requests()), 4)
+	wantEqual(t, "dead letters", stats(t, fleet).Dead, 0)
+}
+
+func TestBadPagingIsRefused(t *testing.T) {
+	t.Parallel()
+	fleet, ctx := fleettest.New(t), t.Context()
+	reg := fleet.Register(fleet.Acme, producer.Endpoint{URL: unusedURL})
+	at := func(position string) producer.Paging {
+		return producer.Paging{Cursor: base64.RawURLEncoding.EncodeToString([]byte(position))}
+	}
+	for p, words := range map[producer.Paging]string{
+		{Limit: -1}: "limit", {Limit: 1001}: "limit", {Cursor: "?"}: "cursor", {Cursor: "next"}: "cursor", at("other:r1"): "cursor", at("-5"): "cursor",
+	} {
+		for _, err := range []error{
+			errOf(fleet.Acme.Registrations(ctx, producer.ListOptions{Paging: p})), errOf(fleet.Acme.DeadLetters(ctx, producer.Filter{}, p)),
+			errOf(fleet.Acme.Attempts(ctx, reg.ID, producer.AttemptOptions{Paging: p})), errOf(fleet.Acme.DeadLetterSummary(ctx, p)),
+		} {
+			wantError(t, err, producer.ErrInvalid, words)
+		}
+	}
+}
