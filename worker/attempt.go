@@ -85,6 +85,9 @@ func (w *Worker) send(a *attempt) error {
 		return err
 	}
 	a.Host, a.maxAttempts = e.Host, e.Retry.MaxAttempts
+	if a.task.Attempts >= a.maxAttempts {
+		return fmt.Errorf("not sent again: %d attempts have failed, and the retry policy now allows %d", a.task.Attempts, a.maxAttempts)
+	}
 	header, body, err := e.request(d, a.started)
 	if err != nil {
 		return fmt.Errorf("the request cannot be signed: %w", err)
@@ -115,12 +118,14 @@ func decode(task *queue.Task) (d tasks.Delivery, err error) {
 func (a *attempt) conclude(e *endpoint, response egress.Response, err error) {
 	now := time.Now()
 	a.Attempt, a.Duration = a.task.Attempts+1, now.Sub(a.started)
-	a.Status, a.response = response.Status, e.quote(string(response.Body))
+	if a.Status = response.Status; len(response.Body) > 0 {
+		a.response = e.redactor().quote(string(response.Body))
+	}
 	if a.Outcome, a.signal = judge(response.Status, err, e.Format); a.Outcome == tasks.Delivered {
 		return
 	}
 	if err != nil {
-		a.Error = e.quote(err.Error())
+		a.Error = clip(err.Error()) // egress quotes neither the URL nor the response
 	} else {
 		a.Error = strings.TrimSpace(fmt.Sprintf("HTTP %d %s", a.Status, http.StatusText(a.Status)))
 	}

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"net/http"
 	"net/url"
-	"strings"
 	"sync"
 	"time"
 
@@ -25,7 +24,7 @@ type endpoint struct {
 	// keys are Secrets.Keys, parsed.
 	keys []signing.Key
 	// redactor is made on first use: most endpoints never need one.
-	redactor func() *strings.Replacer
+	redactor func() redactor
 }
 
 func (w *Worker) endpointOf(reg *queue.Registration) (*endpoint, error) {
@@ -57,7 +56,7 @@ func (w *Worker) endpointOf(reg *queue.Registration) (*endpoint, error) {
 		}
 		e.keys = append(e.keys, key)
 	}
-	e.redactor = sync.OnceValue(func() *strings.Replacer { return newRedactor(e.url, record.Secrets) })
+	e.redactor = sync.OnceValue(func() redactor { return newRedactor(e.url, record.Secrets) })
 	w.endpoints.Add(reg.Lane, e)
 	return e, nil
 }

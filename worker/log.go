@@ -27,9 +27,10 @@ func newAttemptLog(logger *slog.Logger) *attemptLog {
 func (l *attemptLog) record(r Report) {
 	ctx := context.Background()
 	level, message := slog.LevelInfo, "attempt failed"
-	if r.Outcome == tasks.Delivered {
+	switch r.Outcome {
+	case tasks.Delivered:
 		level, message = slog.LevelDebug, "delivered"
-	} else if r.Outcome == tasks.Dead {
+	case tasks.Dead:
 		level, message = slog.LevelWarn, "dead letter"
 	}
 	if !l.logger.Enabled(ctx, level) {

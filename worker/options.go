@@ -11,7 +11,7 @@ import (
 	"github.com/hookfleet/hookfleet/tasks"
 )
 
-// Never, as [Options.DisableAfter], leaves failing endpoints enabled.
+// Never is the [Options.DisableAfter] that leaves failing endpoints enabled.
 const Never time.Duration = -1
 
 // Options configures a [Worker]. Only EncryptionKey is required.
@@ -90,14 +90,14 @@ func (o Options) withDefaults() (Options, error) {
 		notNegative("DeadLetterRetention", o.DeadLetterRetention), notNegative("DisableAfter", o.DisableAfter),
 	}
 	if err := o.Retry.Validate(); err != nil {
-		problems = append(problems, fmt.Errorf("Options.Retry: %w", err))
+		problems = append(problems, fmt.Errorf("worker.Options.Retry: %w", err))
 	}
 	return o, errors.Join(problems...)
 }
 
 func notNegative[T int | time.Duration](field string, value T) error {
 	if value < 0 {
-		return fmt.Errorf("Options.%s is %v: it cannot be negative", field, value)
+		return fmt.Errorf("worker.Options.%s is %v: it cannot be negative", field, value)
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package worker
 
 import (
-	"cmp"
 	"encoding/base64"
 	"net/url"
 	"slices"
@@ -10,56 +9,111 @@ import (
 	"github.com/hookfleet/hookfleet/internal/registry"
 )
 
-// minTokenBytes spares words such as "hooks" and "Bearer", which hide nothing
-// and would blank out much of an honest response.
-const minTokenBytes = 8
+const (
+	maxQuoteBytes = 1024
+	// telltaleBytes of a secret are hidden wherever they stand. A shorter secret
+	// is hidden only as a whole word, or it would blank out parts of honest ones.
+	telltaleBytes = 8
+	// minPieceBytes spares the likes of "v1" in a path, which hide nothing.
+	minPieceBytes = 4
+)
 
-// newRedactor removes a registration's secrets from what its endpoint says.
+// A redactor is the unescaped texts that an endpoint must not be quoted saying.
 // Servers echo them freely ("Cannot POST /hooks/TOKEN"), and responses are
 // stored unencrypted.
-func newRedactor(target *url.URL, secrets registry.Secrets) *strings.Replacer {
+type redactor []string
+
+func newRedactor(target *url.URL, secrets registry.Secrets) redactor {
+	user := target.User.Username()
 	password, _ := target.User.Password()
-	whole := []string{password}
-	parts := []string{target.EscapedPath(), target.Path, target.RawQuery, target.User.Username()}
-	if query, err := url.QueryUnescape(target.RawQuery); err == nil {
-		parts = append(parts, query)
-	}
+	values := []string{strings.Trim(target.EscapedPath(), "/"), target.RawQuery, user, password}
 	if target.User != nil {
-		whole = append(whole, base64.StdEncoding.EncodeToString([]byte(target.User.Username()+":"+password)))
+		values = append(values, base64.StdEncoding.EncodeToString([]byte(user+":"+password)))
 	}
 	for _, value := range secrets.Headers {
-		parts = append(parts, value)
+		values = append(values, value)
 	}
 	for _, key := range secrets.Keys {
-		whole = append(whole, key.Secret)
-		parts = append(parts, strings.TrimPrefix(strings.TrimPrefix(key.Secret, "whsec_"), "whsk_"))
+		values = append(values, key.Secret, strings.TrimPrefix(strings.TrimPrefix(key.Secret, "whsec_"), "whsk_"))
 	}
 
-	for _, part := range parts {
-		tokens := strings.FieldsFunc(part, func(r rune) bool { return strings.ContainsRune("/&=;,: ", r) })
-		for _, token := range append(tokens, part) {
-			if len(token) >= minTokenBytes {
-				whole = append(whole, token)
+	var r redactor
+	for _, value := range values {
+		r = append(r, value, unescape(value).text)
+		for piece := range strings.FieldsFuncSeq(value, func(c rune) bool { return strings.ContainsRune(`/&=;,:" `, c) }) {
+			if len(piece) >= minPieceBytes {
+				r = append(r, piece, unescape(piece).text)
 			}
 		}
 	}
-	// At one position the replacer prefers what comes first.
-	slices.SortFunc(whole, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	var pairs []string
-	for _, secret := range whole {
-		if secret != "" {
-			pairs = append(pairs, secret, "REDACTED")
-		}
-	}
-	return strings.NewReplacer(pairs...)
+	r = slices.DeleteFunc(r, func(secret string) bool { return strings.TrimSpace(secret) == "" })
+	slices.Sort(r)
+	return slices.Compact(r)
 }
 
-// quote makes an endpoint's words safe to store: no secrets, and valid UTF-8.
-func (e *endpoint) quote(text string) string {
-	const maxBytes = 1024
-	if text == "" {
-		return ""
+// quote makes the start of a response safe to store.
+func (r redactor) quote(body string) string {
+	hidden, cut := make([]bool, len(body)), len(body) >= maxQuoteBytes
+	r.mark(hidden, verbatim(body), cut)
+	if plain := unescape(withoutBrokenEscape(body)); plain.text != body {
+		r.mark(hidden, plain, cut)
 	}
-	text = e.redactor().Replace(text)
-	return strings.ToValidUTF8(text[:min(len(text), maxBytes)], "\uFFFD")
+	var safe strings.Builder
+	for i := range len(body) {
+		if !hidden[i] {
+			safe.WriteByte(body[i])
+		} else if i == 0 || !hidden[i-1] {
+			safe.WriteString("REDACTED")
+		}
+	}
+	return clip(safe.String())
+}
+
+// mark sets hidden for each byte of the body that is part of a secret in v.
+func (r redactor) mark(hidden []bool, v view, cut bool) {
+	for _, secret := range r {
+		for at := 0; at < len(v.text); at++ {
+			skip := strings.IndexByte(v.text[at:], secret[0])
+			if skip < 0 {
+				break
+			}
+			at += skip
+			end := at + sharedPrefix(v.text[at:], secret)
+			last := end == len(v.text)
+			switch n := end - at; {
+			case last && (cut || n >= minPieceBytes):
+				// The rest may be what was cut off, and so may half an escape.
+				hide(hidden[v.origin(at):])
+			case n >= telltaleBytes, n == len(secret) && !inWord(v.text, at) && !inWord(v.text, end):
+				hide(hidden[v.origin(at):v.origin(end)])
+				at += max(n-telltaleBytes, 0)
+			}
+		}
+	}
+}
+
+func hide(hidden []bool) {
+	for i := range hidden {
+		hidden[i] = true
+	}
+}
+
+func sharedPrefix(a, b string) int {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// inWord says whether an offset lies between two ASCII letters or digits.
+func inWord(text string, at int) bool {
+	alphanumeric := func(c byte) bool { return '0' <= c && c <= '9' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' }
+	return at > 0 && at < len(text) && alphanumeric(text[at-1]) && alphanumeric(text[at])
+}
+
+// clip returns valid UTF-8 of at most maxQuoteBytes.
+func clip(text string) string {
+	text = strings.ToValidUTF8(text, "\uFFFD")
+	return strings.ToValidUTF8(text[:min(len(text), maxQuoteBytes)], "")
 }

@@ -53,7 +53,8 @@ func nextDelay(policy tasks.RetryPolicy, attempt int, retryAfter string, now tim
 // parseRetryAfter reads seconds or a date. Anything else asks for no wait.
 func parseRetryAfter(header string, now time.Time) time.Duration {
 	header = strings.TrimSpace(header)
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil || errors.Is(err, strconv.ErrRange) {
+	if strings.Trim(header, "0123456789") == "" {
+		seconds, _ := strconv.ParseUint(header, 10, 32) // 0 if empty, and the largest if too large
 		return min(time.Duration(seconds)*time.Second, maxRetryAfter)
 	}
 	if date, err := http.ParseTime(header); err == nil {
