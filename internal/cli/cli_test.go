@@ -14,6 +14,7 @@ import (
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
+	"github.com/hookfleet/hookfleet/signing"
 	"github.com/hookfleet/hookfleet/worker"
 )
 
@@ -174,7 +175,8 @@ func TestNoControlCodeReachesTheTerminal(t *testing.T) {
 		_, _ = io.WriteString(w, codes+"\x9b")
 	})
 	id := "id" + codes
-	s.Register(s.Acme, producer.Endpoint{ID: id, URL: endpoint.URL, Description: codes})
+	s.Register(s.Acme, producer.Endpoint{ID: id, URL: endpoint.URL, Description: codes, Format: signing.NextPDF, Secret: "a long enough secret" + codes})
+	wantFailure(t, s.run("secret", "-t", "acme", id), exitFailure, "use --json")
 	s.ok("send", "--type=a", "--job-id", codes, "--data", "{\r\"a\":\"\x7f\u009b\u202e\"}")
 	s.StartWorker()
 	letter := s.WaitForDead(s.Acme, 1)[0].ID

@@ -84,7 +84,7 @@ func TestPrivateValuesComeFromFilesAsPeopleSaveThem(t *testing.T) {
 	}
 
 	for content, want := range map[string]string{
-		"\n": "is empty", "hunter2\nhunter3": "has 2 lines", "hunter2\xff": "not UTF-8", "h\x00u\x00": "not UTF-8",
+		"\n": "is empty", "hunter2 \n": "ends with a space", "hunter2\nhunter3": "has 2 lines", "hunter2\xff": "not UTF-8", "h\x00u\x00": "not UTF-8",
 		strings.Repeat("hunter2", maxPrivateBytes): "over the limit",
 	} {
 		result := s.typing(content).run("rotate", "-t", "acme", "plain", "--secret-file=-")

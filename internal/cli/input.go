@@ -12,6 +12,8 @@ import (
 	"golang.org/x/term"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/hookfleet/hookfleet/signing"
 )
 
 const (
@@ -97,6 +99,17 @@ func (p *private) read(ctx context.Context, a *app) (string, error) {
 		return "", wrongCallf("--%s-file: the file has %d lines: it must hold the %s and nothing else", p.name, len(lines), p.name)
 	}
 	return lines[0], nil
+}
+
+// readSecret does not guess whether spaces that a file or a paste left around a
+// nextpdf secret are part of it. The standard format ignores them.
+func (p *private) readSecret(ctx context.Context, a *app, format signing.Format) (string, error) {
+	secret, err := p.read(ctx, a)
+	if p.file != "" && format == signing.NextPDF && secret != strings.TrimSpace(secret) {
+		return "", wrongCallf("--secret-file: the secret starts or ends with a space, which nextpdf would sign with: " +
+			"remove it or, if it belongs there, use --secret or the HTTP API")
+	}
+	return secret, err
 }
 
 // askUnseen reads a line from the terminal without echoing it.

@@ -48,7 +48,7 @@ HOOKFLEET_EGRESS_ALLOW_HTTP=true and HOOKFLEET_EGRESS_ALLOW_NETWORKS=127.0.0.1.`
 		if opts.Format == signing.NextPDF && opts.Audience != "" {
 			return wrongCallf("the nextpdf format has no audience: leave --audience out")
 		}
-		given, err := secret.read(cmd.Context(), a)
+		given, err := secret.readSecret(cmd.Context(), a, opts.Format)
 		if err != nil {
 			return unlessStopped(cmd.Context(), err)
 		}

@@ -46,7 +46,7 @@ credential in a header, or a URL with a token in it through the -file flags.`,
 			Audience: orZero(given.Audience), Headers: orZero(given.Headers), Retry: orZero(given.Retry),
 			RateLimit: orZero(given.RateLimit), MaxInFlight: orZero(given.MaxInFlight),
 		}
-		if endpoint.Secret, err = secret.read(ctx, a); err != nil {
+		if endpoint.Secret, err = secret.readSecret(ctx, a, format); err != nil {
 			return err
 		}
 		reg, err := s.Register(ctx, endpoint)

@@ -26,11 +26,15 @@ to change. A nextpdf request has one signature, so there the change is immediate
 	secret := addPrivate(cmd, "secret", "new `secret`, in place of a generated one")
 
 	return a.forTenant(cmd, withKey, func(ctx context.Context, s scope) error {
-		given, err := secret.read(ctx, a)
+		reg, err := s.Registration(ctx, s.args[0])
 		if err != nil {
 			return err
 		}
-		reg, err := s.Rotate(ctx, s.args[0], producer.Rotation{Secret: given, Overlap: ifGiven(cmd, "overlap", overlap)})
+		given, err := secret.readSecret(ctx, a, reg.Format)
+		if err != nil {
+			return err
+		}
+		reg, err = s.Rotate(ctx, reg.ID, producer.Rotation{Secret: given, Overlap: ifGiven(cmd, "overlap", overlap)})
 		if err != nil {
 			return err
 		}

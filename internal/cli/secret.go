@@ -2,10 +2,12 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
+	"github.com/hookfleet/hookfleet/internal/cli/terminal"
 )
 
 func (a *app) secret() *cobra.Command {
@@ -18,6 +20,9 @@ func (a *app) secret() *cobra.Command {
 		secret, err := s.Secret(ctx, s.args[0])
 		if err != nil {
 			return err
+		}
+		if !a.json && terminal.Escape(secret) != secret {
+			return errors.New("the secret has control codes, which are never printed as they are: use --json")
 		}
 		return printLine(a, wire.Secret{Secret: secret}, secret)
 	})

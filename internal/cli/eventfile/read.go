@@ -88,7 +88,7 @@ func (r *reader) parse(maxDataBytes int) error {
 		event, err := wire.ParseEvent(text)
 		// In a file of another format, a later line could pass for an event by chance.
 		if first && err != nil && !isObject(text) {
-			return fmt.Errorf("line %d: %w: the file must be JSON Lines, with one whole event on each line", number, err)
+			return fmt.Errorf("line %d: %w: the file must be JSON Lines, with one whole event on each line and LF or CRLF after it", number, err)
 		}
 		first = false
 		r.current.lines = append(r.current.lines, line{number, event.Producer(), err})

@@ -10,8 +10,13 @@ import (
 	"github.com/hookfleet/hookfleet/producer"
 )
 
-// chunksAhead is how far parsing may run ahead of Redis.
-const chunksAhead = 4
+const (
+	// chunksAhead is how far parsing may run ahead of Redis.
+	chunksAhead = 4
+	// Batches grow from firstBatch lines to fullBatch.
+	firstBatch, fullBatch = 16, 1000
+	batchDeliveries       = 10_000
+)
 
 // Dispatcher is a [producer.Tenant].
 type Dispatcher interface {
@@ -42,34 +47,54 @@ func Send(ctx context.Context, to Dispatcher, source io.Reader, maxDataBytes int
 		parseErr = (&reader{source: source, chunks: chunks, stopped: ctx.Done()}).parse(maxDataBytes)
 	}()
 
-	var account Account
-	for ctx.Err() == nil {
-		select {
-		case <-ctx.Done():
-		case next, more := <-chunks:
-			if !more {
-				err := cmp.Or(ctx.Err(), parseErr)
-				account.complete = err == nil
-				return account, err
+	var (
+		account Account
+		waiting chunk
+	)
+	for size := firstBatch; ctx.Err() == nil; {
+		if len(waiting.lines) == 0 {
+			select {
+			case <-ctx.Done():
+			case waiting = <-chunks:
+				if len(waiting.lines) == 0 { // closed
+					err := cmp.Or(ctx.Err(), parseErr)
+					account.complete = err == nil
+					return account, err
+				}
 			}
-			// An interruption lets the batch finish, so that its outcome is known.
-			batch := dispatch(context.WithoutCancel(ctx), to, withWaiting(next, chunks))
-			if err := cmp.Or(account.add(batch), observe(batch)); err != nil {
-				return account, err
-			}
+			continue
 		}
+		// An interruption lets the batch finish, so that its outcome is known.
+		batch := dispatch(context.WithoutCancel(ctx), to, waiting.take(size, chunks))
+		if err := cmp.Or(account.add(batch), observe(batch)); err != nil {
+			return account, err
+		}
+		size = nextSize(size, batch)
 	}
 	return account, ctx.Err()
 }
 
-// withWaiting adds the chunks that are ready, so that batches grow when Redis is
-// the slower side.
-func withWaiting(c chunk, chunks <-chan chunk) chunk {
-	for range len(chunks) {
+// take removes up to size lines, with those of any chunks that are ready, so that
+// batches fill when Redis is the slower side.
+func (c *chunk) take(size int, chunks <-chan chunk) chunk {
+	for ready := len(chunks); ready > 0 && len(c.lines) < size; ready-- {
 		next := <-chunks
-		c = chunk{append(c.lines, next.lines...), next.offset}
+		c.lines, c.offset = append(c.lines, next.lines...), next.offset
 	}
-	return c
+	size = min(size, len(c.lines))
+	taken := chunk{c.lines[:size], c.offset}
+	c.lines = c.lines[size:]
+	return taken
+}
+
+// nextSize keeps a batch near batchDeliveries. With a thousand registrations a
+// full batch would take much memory, and be slow to interrupt.
+func nextSize(size int, last Batch) int {
+	widest := 1
+	for _, result := range last.Results {
+		widest = max(widest, len(result.Deliveries))
+	}
+	return max(1, min(4*size, fullBatch, batchDeliveries/widest))
 }
 
 func dispatch(ctx context.Context, to Dispatcher, c chunk) Batch {

@@ -151,6 +151,16 @@ func TestAQuietPipeIsSentAtOnceAndCanBeInterrupted(t *testing.T) {
 	}
 }
 
+func TestBatchesShrinkForAWideFanOut(t *testing.T) {
+	t.Parallel()
+	for registrations, want := range map[int]int{0: fullBatch, 1: fullBatch, 1000: 10, 50_000: 1} {
+		last := Batch{Results: []producer.Result{{}, {Deliveries: make([]producer.Delivery, registrations)}}}
+		if got := nextSize(fullBatch, last); got != want {
+			t.Errorf("%d registrations: %d lines, want %d", registrations, got, want)
+		}
+	}
+}
+
 func TestEveryLineIsSentInOrderOrNamed(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(10) {
