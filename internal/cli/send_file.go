@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"syscall"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
@@ -24,6 +25,8 @@ func (a *app) sendFile(ctx context.Context, s scope, name string) error {
 	// A reader of the output that goes away must not end the program before it has
 	// said what it sent.
 	signal.Ignore(syscall.SIGPIPE)
+	// Little is live at once, so by default the collector would run for every batch.
+	defer debug.SetGCPercent(debug.SetGCPercent(300))
 
 	newBar := func(label string, total int64) *terminal.Progress {
 		return terminal.NewProgress(a.stderr, label, total)
