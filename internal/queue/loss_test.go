@@ -106,6 +106,30 @@ func TestALateSuccessSavesARepeat(t *testing.T) {
 	equal(t, "queue", r.stats(), Stats{})
 }
 
+func TestALateSuccessKeepsTheRecordOfAReplay(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	slow, other, id := r.puppet(), r.puppet(), r.enqueue(acmeLane, "x")
+	task := slow.takeOne()
+	r.expireLeases(task)
+	other.settle(other.takeOne(), failed(Dead, 1, "HTTP 400"))
+	must(t, r.ReplayTask(t.Context(), testQueue, id))
+	slow.settle(task, Outcome{Verdict: Done})
+	equal(t, "state", r.checkInvariants()[id], "completed")
+}
+
+func TestAReplayOfWhatTheInspectorRanStartsAfresh(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	worker, id := r.puppet(), r.enqueue(acmeLane, "x")
+	worker.settle(worker.takeOne(), failed(Dead, 1, "HTTP 400"))
+	must(t, r.inspector.RunTask(testQueue, id))
+	_, err := r.ReplayQueue(t.Context(), testQueue)
+	must(t, err)
+	equal(t, "replayed", worker.takeOne().Replayed, true)
+	r.checkInvariants()
+}
+
 // proxied returns a rig that reaches Redis directly, and one through a proxy.
 func proxied(t *testing.T) (direct, far *rig, proxy *testenv.TCPProxy) {
 	server := testenv.Redis(t)

@@ -51,7 +51,9 @@ func (m *model) operate() {
 	switch n := m.rand.IntN(100); {
 	case n < 25:
 		for range 1 + m.rand.IntN(4) {
-			m.owed[m.enqueue(lane, "x")] = lane
+			id := fmt.Sprint(m.rand.Uint64())
+			must(m.t, m.offer(Fanout{Tasks: []NewTask{{ID: id, Lane: lane}}, Tail: []byte("x")}).Err)
+			m.owed[id] = lane
 		}
 	case n < 50:
 		m.held[w] = append(m.held[w], m.workers[w].step()...)

@@ -27,6 +27,7 @@ type system struct {
 }
 
 func startSystem(t testenv.TB, s settings, workerPath string) *system {
+	t = unlogged{t}
 	logging.CaptureRedis(fleettest.Quiet)
 	var args []string
 	if s.appendOnly {
@@ -45,7 +46,7 @@ func startSystem(t testenv.TB, s settings, workerPath string) *system {
 		"HOOKFLEET_EGRESS_ALLOW_NETWORKS=127.0.0.1", "HOOKFLEET_EGRESS_CA_FILE=" + testenv.CAFile(t),
 	}
 	sys.startWorker = func() *testenv.Process {
-		worker := testenv.Start(unlogged{t}, workerPath, env)
+		worker := testenv.Start(t, workerPath, env)
 		worker.WaitForOutput("worker started")
 		return worker
 	}
@@ -55,7 +56,7 @@ func startSystem(t testenv.TB, s settings, workerPath string) *system {
 	return sys
 }
 
-// unlogged keeps the output of dozens of killed workers out of a failure's report.
+// unlogged keeps the output of dozens of killed processes out of a failure's report.
 type unlogged struct{ testenv.TB }
 
 func (unlogged) Failed() bool { return false }

@@ -29,12 +29,11 @@ local function exhume(lane, id)
   if call('EXISTS', OWN .. 'dead:' .. lane) == 0 then call('ZREM', OWN .. 'dead-lanes', lane) end
 end
 
-local function replay(lane, id)
+local function revive(lane, id)
   exhume(lane, id)
   index('replayed:', lane, id, call('HGET', TASK .. id, 'failed_us') or now_us)
   call('HDEL', TASK .. id, 'attempts', 'crashes')
-  call('HSET', TASK .. id, 'state', 'scheduled', 'replayed', 1)
-  join(lane, id)
+  call('HSET', TASK .. id, 'replayed', 1)
 end
 
 -- A replay that is under way loses its record, but is still delivered.

@@ -5,7 +5,7 @@ local action, mode = arg(), arg()
 local ids
 if mode == 'id' then
   local id, lane_prefix = arg(), arg()
-  local fields = call('HMGET', TASK .. id, 'lane', 'state', 'replayed')
+  local fields = call('HMGET', TASK .. id, 'lane', 'state', 'failed_us')
   local is_letter = fields[2] == 'archived' or fields[3]
   if not (is_letter and fields[1] and string.sub(fields[1], 1, #lane_prefix) == lane_prefix) then return {0, 0} end
   ids = {id}
@@ -22,8 +22,10 @@ for _, id in ipairs(ids) do
   if action == 'purge' and fields[1] then
     purge(fields[1], id)
     changed = changed + 1
-  elseif fields[2] == 'archived' then
-    replay(fields[1], id)
+  elseif fields[2] == 'archived' or (fields[2] == 'pending' and mode == 'index') then
+    revive(fields[1], id)
+    -- One that Asynq's own tools have run is put in line by the next sweep.
+    if fields[2] == 'archived' then rejoin(fields[1], id) end
     changed = changed + 1
   end
 end

@@ -84,7 +84,7 @@ local function settle(settings, n)
       if o.msg then
         fail(settings, lane, o)
         failed = failed + 1
-      elseif o.verb == 'redeemed' and call('HEXISTS', TASK .. o.id, 'replayed') == 1 then
+      elseif (o.verb == 'redeemed' or not held) and call('HEXISTS', TASK .. o.id, 'replayed') == 1 then
         call('HSET', TASK .. o.id, 'state', 'completed')
         call('ZADD', ASYNQ .. 'completed', now_s + REPLAYED_KEPT_S, o.id)
       else

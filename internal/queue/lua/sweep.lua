@@ -49,9 +49,8 @@ local function adopt_pending()
     local id = call('RPOP', ASYNQ .. 'pending')
     if not id then return end
     local lane = lane_of(id)
-    if lane and call('ZSCORE', OWN .. 'dead:' .. lane, id) then
-      replay(lane, id)
-    elseif lane then
+    if lane then
+      if call('ZSCORE', OWN .. 'dead:' .. lane, id) then revive(lane, id) end
       rejoin(lane, id)
     end
   end
