@@ -2,12 +2,13 @@ package config
 
 import (
 	"crypto/x509"
-	"errors"
+	"fmt"
 	"log/slog"
 	"time"
 
 	"github.com/hookfleet/hookfleet/egress"
-	"github.com/hookfleet/hookfleet/internal/logging"
+	"github.com/hookfleet/hookfleet/internal/registry"
+	"github.com/hookfleet/hookfleet/producer"
 	"github.com/hookfleet/hookfleet/tasks"
 )
 
@@ -23,7 +24,7 @@ type Config struct {
 	Retry       tasks.RetryPolicy
 	Egress      egress.Options
 	DeadLetters DeadLetters
-	Limits      Limits
+	Limits      producer.Limits
 	History     History
 	Endpoints   Endpoints
 	Log         Log
@@ -57,13 +58,6 @@ type DeadLetters struct {
 	Retention time.Duration
 }
 
-// Limits bounds what a tenant may store and send.
-type Limits struct {
-	DataBytes     int
-	FanoutBytes   int
-	Registrations int
-}
-
 // History bounds the attempts that are remembered for each registration.
 type History struct {
 	MaxAttempts int
@@ -79,15 +73,15 @@ type Endpoints struct {
 
 // Log configures logging.
 type Log struct {
-	Level  slog.Level
-	Format logging.Format
+	Level slog.Level
+	// Format is "auto", "text" or "json".
+	Format string
 }
 
 // RequireEncryptionKey returns an error that says what to do if no key is set.
 func (c *Config) RequireEncryptionKey() error {
 	if c.EncryptionKey == "" {
-		return errors.New("encryption_key is not set: put the key that your other Hookfleet processes use in " +
-			"HOOKFLEET_ENCRYPTION_KEY or, for a new installation, make one with `producer keygen`")
+		return fmt.Errorf("%w (HOOKFLEET_ENCRYPTION_KEY)", registry.ErrNoKey)
 	}
 	return nil
 }

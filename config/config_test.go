@@ -14,8 +14,8 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"github.com/hookfleet/hookfleet/internal/logging"
 	"github.com/hookfleet/hookfleet/internal/testenv"
+	"github.com/hookfleet/hookfleet/producer"
 	"github.com/hookfleet/hookfleet/tasks"
 )
 
@@ -71,10 +71,10 @@ func TestDefaults(t *testing.T) {
 		API:       API{Listen: "127.0.0.1:8080"},
 		Worker:    Worker{Concurrency: 512, Timeout: 15 * time.Second},
 		Retry:     tasks.RetryPolicy{MaxAttempts: 5, BaseDelay: time.Second, MaxDelay: 300 * time.Second},
-		Limits:    Limits{DataBytes: 1 << 20, FanoutBytes: 64 << 20, Registrations: 1000},
+		Limits:    producer.Limits{DataBytes: 1 << 20, FanoutBytes: 64 << 20, Registrations: 1000},
 		History:   History{MaxAttempts: 1000, MaxAge: 168 * time.Hour},
 		Endpoints: Endpoints{DisableAfter: 120 * time.Hour},
-		Log:       Log{Level: slog.LevelInfo, Format: logging.Auto},
+		Log:       Log{Level: slog.LevelInfo, Format: "auto"},
 	}
 	got := mustLoad(t)
 	if !reflect.DeepEqual(got, want) {
@@ -99,7 +99,7 @@ func TestValues(t *testing.T) {
 	t.Parallel()
 	key := strings.Repeat("A", 43) + "="
 	got := mustLoad(t, "--encryption-key", " "+key+"\r\n", "--retry-policy=Aggressive", "--retry-max-attempts=3",
-		"--endpoints-disable-after=Never", "--dead-letters-retention=720h", "--limits-data-bytes=1.5 kib",
+		"--endpoints-disable-after=Never", "--dead-letters-retention=30d", "--limits-data-bytes=1.5 kib",
 		"--log-level=DEBUG", "--egress-proxy=socks5://u:p@proxy", "--egress-allow-networks=10.0.0.1", "--egress-allow-networks=fd00::/8",
 		"--egress-ca-file", testenv.CAFile(t), "--redis-ca-file", testenv.CAFile(t))
 	system, err := x509.SystemCertPool()
@@ -143,7 +143,7 @@ func TestBadValues(t *testing.T) {
 		"--worker-concurrency=0":                   "whole number",
 		"--worker-timeout=15":                      "add a unit",
 		"--worker-timeout=-1s":                     "positive",
-		"--history-max-age=7d":                     "days as hours",
+		"--history-max-age=1w":                     "24h or 7d",
 		"--endpoints-disable-after=0":              `"never" is allowed`,
 		"--limits-data-bytes=1,5MiB":               "without commas",
 		"--retry-policy=fast":                      "aggressive",

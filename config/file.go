@@ -5,40 +5,30 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/pelletier/go-toml/v2"
 	"github.com/spf13/viper"
 	"go.yaml.in/yaml/v3"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+
+	"github.com/hookfleet/hookfleet/internal/textfile"
 )
 
 const maxFileBytes = 1 << 20
 
-// readText reads a small text file as UTF-8, honouring a byte-order mark.
 func readText(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
-	if len(text) > maxFileBytes {
-		return nil, errors.New("it is larger than the limit of 1 MiB")
-	}
-	if err == nil && !utf8.Valid(text) {
-		return nil, errors.New("it is not UTF-8 text; save it as UTF-8")
-	}
-	return text, err
+	return textfile.Read(file, maxFileBytes)
 }
 
 // readFile returns a file's values by their dotted keys, and its problems.

@@ -38,7 +38,7 @@ func TestBadFiles(t *testing.T) {
 		{"c.json", `{"log": {"level": "warn"}, "log": {}}`, "given twice"},
 		{"c.json", "{\"api.token\": \"hush\xe9\"}", "not UTF-8"},
 		{"c.ini", "", "must end in"},
-		{"c.yaml", strings.Repeat("#", maxFileBytes+1), "1 MiB"},
+		{"c.yaml", strings.Repeat("#", maxFileBytes+1), "1.0 MiB"},
 		{"c.yaml", "hush", "not valid YAML near line 1"},
 		{"c.yaml", "api:\n  token: *hush", "not valid YAML"},
 		{"c.yaml", "log.level: warn\n---\nlog.format: json", "more than one YAML document"},

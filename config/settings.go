@@ -2,8 +2,11 @@ package config
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
+	"github.com/hookfleet/hookfleet/internal/defaults"
+	"github.com/hookfleet/hookfleet/internal/duration"
 	"github.com/hookfleet/hookfleet/tasks"
 )
 
@@ -73,14 +76,14 @@ func settings(c *Config) []setting {
 		{"api.token", secret, "", into(&c.API.Token, parseToken),
 			"`token` for the API and the UI; without one, a token is generated and printed at start"},
 
-		{"worker.concurrency", scalar, "512", into(&c.Worker.Concurrency, parseCount),
+		{"worker.concurrency", scalar, strconv.Itoa(defaults.Concurrency), into(&c.Worker.Concurrency, parseCount),
 			"`number` of attempts that one worker makes at once"},
-		{"worker.timeout", scalar, "15s", into(&c.Worker.Timeout, parseDuration),
+		{"worker.timeout", scalar, duration.Format(defaults.Timeout), into(&c.Worker.Timeout, parseDuration),
 			"`duration` allowed for one attempt, from DNS to the response"},
 		{"worker.listen", scalar, "off", into(&c.Worker.Listen, zeroFor("off", parseListen)),
 			"`address` on which a worker serves /healthz, /readyz and /metrics"},
 
-		{"retry.policy", scalar, "default", into(&c.Retry, anyCase(tasks.NamedPolicy)),
+		{"retry.policy", scalar, defaults.RetryPolicy, into(&c.Retry, anyCase(tasks.NamedPolicy)),
 			"`name` of the policy for registrations that have none: default, aggressive or extended"},
 		{"retry.max_attempts", scalar, "", into(&c.Retry.MaxAttempts, parseCount),
 			"`number` of attempts in all, in place of the policy's"},
@@ -101,19 +104,19 @@ func settings(c *Config) []setting {
 		{"dead_letters.retention", scalar, "forever", into(&c.DeadLetters.Retention, zeroFor("forever", parseDuration)),
 			"`duration` for which dead letters are kept, or forever"},
 
-		{"limits.data_bytes", scalar, "1MiB", into(&c.Limits.DataBytes, parseSize),
+		{"limits.data_bytes", scalar, mebibytes(defaults.DataBytes), into(&c.Limits.DataBytes, parseSize),
 			"largest `size` of an event's data"},
-		{"limits.fanout_bytes", scalar, "64MiB", into(&c.Limits.FanoutBytes, parseSize),
+		{"limits.fanout_bytes", scalar, mebibytes(defaults.FanoutBytes), into(&c.Limits.FanoutBytes, parseSize),
 			"largest `size` of an event's data times the registrations that it matches"},
-		{"limits.registrations", scalar, "1000", into(&c.Limits.Registrations, parseCount),
+		{"limits.registrations", scalar, strconv.Itoa(defaults.Registrations), into(&c.Limits.Registrations, parseCount),
 			"largest `number` of active registrations for one tenant"},
 
-		{"history.max_attempts", scalar, "1000", into(&c.History.MaxAttempts, parseCount),
+		{"history.max_attempts", scalar, strconv.Itoa(defaults.HistoryAttempts), into(&c.History.MaxAttempts, parseCount),
 			"`number` of recent attempts kept for each registration"},
-		{"history.max_age", scalar, "168h", into(&c.History.MaxAge, parseDuration),
+		{"history.max_age", scalar, duration.Format(defaults.HistoryAge), into(&c.History.MaxAge, parseDuration),
 			"`duration` for which an attempt stays in the history"},
 
-		{"endpoints.disable_after", scalar, "120h", into(&c.Endpoints.DisableAfter, zeroFor("never", parseDuration)),
+		{"endpoints.disable_after", scalar, duration.Format(defaults.DisableAfter), into(&c.Endpoints.DisableAfter, zeroFor("never", parseDuration)),
 			"`duration` of nothing but failures after which an endpoint is disabled, or never"},
 		{"endpoints.notify_tenant", verbatim, "", into(&c.Endpoints.NotifyTenant, parseTenant),
 			"`tenant` that is sent registration.failing and registration.disabled events"},
@@ -124,6 +127,8 @@ func settings(c *Config) []setting {
 			"log `format`: text, json, or auto for text on a terminal and JSON otherwise"},
 	}
 }
+
+func mebibytes(bytes float64) string { return fmt.Sprintf("%gMiB", bytes/(1<<20)) }
 
 type parser[T any] = func(text string) (T, error)
 

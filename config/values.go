@@ -2,7 +2,6 @@ package config
 
 import (
 	"crypto/x509"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,14 +18,13 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/hookfleet/hookfleet/egress"
+	"github.com/hookfleet/hookfleet/internal/duration"
 	"github.com/hookfleet/hookfleet/internal/logging"
 	"github.com/hookfleet/hookfleet/internal/redisurl"
+	"github.com/hookfleet/hookfleet/internal/registry"
 )
 
-const (
-	encryptionKeyBytes = 32
-	maxTenantBytes     = 255
-)
+const maxTenantBytes = 255
 
 func parseCount(text string) (int, error) {
 	n, err := strconv.ParseInt(text, 10, 32)
@@ -38,11 +36,11 @@ func parseCount(text string) (int, error) {
 
 func parseDuration(text string) (time.Duration, error) {
 	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		return 0, errors.New("add a unit, as in 500ms, 15s, 10m or 24h")
+		return 0, errors.New("add a unit, as in 500ms, 15s, 10m, 24h or 7d")
 	}
-	d, err := time.ParseDuration(strings.ToLower(text))
-	if err != nil || d <= 0 {
-		return 0, errors.New("must be a positive duration such as 15s, 10m or 24h; write days as hours")
+	d, err := duration.Parse(text)
+	if err != nil || d == 0 {
+		return 0, errors.New("must be a positive duration such as 15s, 10m, 24h or 7d")
 	}
 	return d, nil
 }
@@ -75,10 +73,8 @@ func parseListen(text string) (string, error) {
 }
 
 func parseEncryptionKey(text string) (string, error) {
-	if key, err := base64.StdEncoding.DecodeString(text); err != nil || len(key) != encryptionKeyBytes {
-		return "", errors.New("must be the base64 of 32 bytes; check that it was copied whole, or make one with `producer keygen`")
-	}
-	return text, nil
+	_, err := registry.NewVault(text)
+	return text, err
 }
 
 func parseToken(text string) (string, error) {
@@ -158,10 +154,10 @@ func parseLogLevel(text string) (slog.Level, error) {
 	return level, nil
 }
 
-func parseLogFormat(text string) (logging.Format, error) {
-	switch format := logging.Format(text); format {
+func parseLogFormat(text string) (string, error) {
+	switch logging.Format(text) {
 	case logging.Auto, logging.Text, logging.JSON:
-		return format, nil
+		return text, nil
 	}
 	return "", errors.New("must be auto, text or json")
 }

@@ -8,7 +8,6 @@ import (
 	"strconv"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
-	"github.com/hookfleet/hookfleet/producer"
 )
 
 const (
@@ -60,23 +59,13 @@ func (s *service) sendBatch(ctx context.Context, in *batchInput) (wire.BatchResu
 	if err != nil {
 		return wire.BatchResults{}, err
 	}
-	results := make([]producer.Result, len(items))
-	events, positions := make([]producer.Event, 0, len(items)), make([]int, 0, len(items))
-	for i, item := range items {
-		if results[i].Err = item.Err; item.Err != nil {
-			continue
-		}
-		event := item.Event
-		if event.IdempotencyKey == "" && in.IdempotencyKey != "" {
+	for i := range items {
+		if event := &items[i].Event; event.IdempotencyKey == "" && in.IdempotencyKey != "" {
 			event.IdempotencyKey = in.IdempotencyKey + "#" + strconv.Itoa(i)
 		}
-		events, positions = append(events, event.Producer()), append(positions, i)
-	}
-	for i, result := range s.client.Tenant(in.Tenant).DispatchBatch(ctx, events) {
-		results[positions[i]] = result
 	}
 
-	answer := wire.NewBatchResults(results)
+	answer := wire.NewBatchResults(wire.Dispatch(ctx, s.client.Tenant(in.Tenant), items))
 	// If Redis took none, the caller's usual handling of a 503 is the right one.
 	if answer.Accepted == 0 {
 		if i := slices.IndexFunc(answer.Results, func(r wire.BatchResult) bool { return r.Error.Status >= http.StatusInternalServerError }); i >= 0 {

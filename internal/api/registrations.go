@@ -6,9 +6,9 @@ import (
 	"maps"
 	"net/http"
 	"slices"
-	"time"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
+	"github.com/hookfleet/hookfleet/internal/duration"
 	"github.com/hookfleet/hookfleet/producer"
 	"github.com/hookfleet/hookfleet/tasks"
 )
@@ -145,9 +145,9 @@ func readRotation(body jsonBody[rotation]) (producer.Rotation, error) {
 	if err != nil || given.Overlap == nil {
 		return producer.Rotation{Secret: given.Secret}, err
 	}
-	overlap, err := time.ParseDuration(*given.Overlap)
+	overlap, err := duration.Parse(*given.Overlap)
 	if err != nil {
-		return producer.Rotation{}, wire.Invalidf(`overlap must be a duration, such as "24h", "15m" or "0s"`)
+		return producer.Rotation{}, wire.Invalidf(`overlap must be a duration, such as "2d", "24h", "15m" or "0s"`)
 	}
 	return producer.Rotation{Secret: given.Secret, Overlap: &overlap}, nil
 }

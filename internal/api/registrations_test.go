@@ -58,7 +58,7 @@ func TestARegistrationsLife(t *testing.T) {
 	for _, step := range []struct {
 		body string
 		keys int
-	}{{"", 2}, {`{"overlap":"1h"}`, 3}, {`{"overlap":"0s"}`, 1}} {
+	}{{"", 2}, {`{"overlap":"2d"}`, 3}, {`{"overlap":"0s"}`, 1}} {
 		s.call("POST "+hook+"/rotate", step.body).expect(http.StatusOK, `"secret":"whsk_`)
 		got := s.call("GET "+hook+"/keys", "", "Authorization", "")
 		if keys := parse[wire.Keys](got, http.StatusOK).Keys; len(keys) != step.keys || strings.Count(got.body, `"whpk_`) != step.keys {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookfleet/hookfleet/config"
 	"github.com/hookfleet/hookfleet/internal/api"
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -147,7 +148,7 @@ func TestJSONIsTheAPIsAnswer(t *testing.T) {
 	id := s.WaitForDead(s.Acme, 1)[0].ID
 	w.Stop()
 	handler, err := api.New(t.Context(), api.Options{Client: s.Client, Redis: s.Redis, Token: "token", Logger: fleettest.Quiet})
-	must(t, err)
+	expect.NoError(t, err)
 
 	for line, route := range map[string]string{
 		"list": "GET registrations", "show r": "GET registrations/r", "secret r": "GET registrations/r/secret",

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
 )
@@ -49,14 +50,14 @@ func TestDeadLettersAreSelectedAndReplayed(t *testing.T) {
 	s.wantDead(3, "--since", third)
 	s.wantDead(3, "--until", third)
 	s.wantDead(0, "--until=2001-01-01")
-	wantText(t, s.run("dead", "summary").Stdout, "acme    a             3", "acme    b             3")
-	wantText(t, s.run("dead", "summary", "-t", "other").Stderr, "No dead letters")
+	expect.Text(t, s.run("dead", "summary").Stdout, "acme    a             3", "acme    b             3")
+	expect.Text(t, s.run("dead", "summary", "-t", "other").Stderr, "No dead letters")
 
-	wantText(t, s.ok("dead", "replay", "--all", "--registration=a").Stdout, "Replayed 3 dead letters.")
+	expect.Text(t, s.ok("dead", "replay", "--all", "--registration=a").Stdout, "Replayed 3 dead letters.")
 	id := s.wantDead(3)[0].ID
 	result := s.run("dead", "replay", "-t", "acme", "nope", id, id)
 	wantFailure(t, result, exitFailure, `no dead letter "nope"`, id+" has already been replayed")
-	wantText(t, result.Stdout, "Replayed 1 dead letter.")
+	expect.Text(t, result.Stdout, "Replayed 1 dead letter.")
 	s.wantDead(2)
 	s.wantDead(6, "--include-replayed")
 }
@@ -67,7 +68,7 @@ func TestExportCrossesPagesAndKeepsNumbers(t *testing.T) {
 	s, ids := withDead(t, each), map[string]bool{}
 	for line := range strings.Lines(s.ok("dead", "export").Stdout) {
 		var letter producer.DeadLetter
-		must(t, json.Unmarshal([]byte(line), &letter))
+		expect.NoError(t, json.Unmarshal([]byte(line), &letter))
 		if data := string(letter.Payload.Data); data != `{"n":9007199254740993123,"x":1.10}` || ids[letter.ID] {
 			t.Fatalf("a changed or repeated letter: %s", line)
 		}
@@ -107,9 +108,9 @@ func TestPurgeSparesWhatFailsDuringTheQuestion(t *testing.T) {
 		done <- runIn(t.Context(), &app{stdin: stdin, canAsk: true}, Producer, []string{"--config", s.config, "dead", "purge", "-t", "acme", "--all"})
 	}()
 	_, err := io.WriteString(keyboard, "y") // returns once the question has been asked
-	must(t, err)
+	expect.NoError(t, err)
 	s.addDead(1, 6)
-	must(t, keyboard.Close())
-	wantText(t, (<-done).Stdout, "Purged 4 dead letters.")
+	expect.NoError(t, keyboard.Close())
+	expect.Text(t, (<-done).Stdout, "Purged 4 dead letters.")
 	s.wantDead(2)
 }

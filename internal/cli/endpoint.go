@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookfleet/hookfleet/internal/duration"
 	"github.com/hookfleet/hookfleet/producer"
 	"github.com/hookfleet/hookfleet/tasks"
 )
@@ -36,8 +37,8 @@ func addEndpointFlags(cmd *cobra.Command) *endpointFlags {
 	flags.Var(&f.headersFile, "headers-file", "`file` with a --header on each line, or - for standard input")
 	flags.Var(parsed[tasks.RetryPolicy]{&f.namedRetry, parsePolicy}, "retry", "retry `policy`: default, aggressive or extended; none leaves it to the workers")
 	flags.Var(parsed[int]{&f.ownRetry.MaxAttempts, positive(parseNumber)}, "max-attempts", "`number` of attempts in all, in place of the policy's")
-	flags.Var(parsed[time.Duration]{&f.ownRetry.BaseDelay, positive(parseSpan)}, "base-delay", "`duration` of the first wait, in place of the policy's")
-	flags.Var(parsed[time.Duration]{&f.ownRetry.MaxDelay, positive(parseSpan)}, "max-delay", "`duration` of the longest wait, in place of the policy's")
+	flags.Var(parsed[time.Duration]{&f.ownRetry.BaseDelay, positive(duration.Parse)}, "base-delay", "`duration` of the first wait, in place of the policy's")
+	flags.Var(parsed[time.Duration]{&f.ownRetry.MaxDelay, positive(duration.Parse)}, "max-delay", "`duration` of the longest wait, in place of the policy's")
 	flags.Var(parsed[tasks.Rate]{&f.rateLimit, tasks.ParseRate}, "rate-limit", "highest `rate` of requests, such as 100/s or 5/m; 0 means no limit")
 	flags.Var(parsed[int]{&f.maxInFlight, parseNumber}, "max-in-flight", "largest `number` of requests at once; 0 adapts to the endpoint")
 	offer(cmd, "retry", "default", "aggressive", "extended")

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
 	"github.com/hookfleet/hookfleet/signing"
@@ -45,14 +46,14 @@ func TestEverySettingIsSetKeptAndCleared(t *testing.T) {
 	check(full, append(settings, "update", "r")...)
 	full.Retry.MaxDelay, full.URL = 48*time.Hour, "https://127.0.0.1/b"
 	check(full, "update", "r", "--max-delay=2d", "--url", full.URL)
-	wantText(t, s.ok("show", "r").Stdout, full.URL, "a.*,b", "X-Key", "3 attempts", "5/m")
+	expect.Text(t, s.ok("show", "r").Stdout, full.URL, "a.*,b", "X-Key", "3 attempts", "5/m")
 
 	disabled := full
 	disabled.Active, disabled.DisabledReason = false, "disabled by an operator"
 	check(disabled, "update", "r", "--disable")
-	wantText(t, s.ok("unregister", "r").Stdout, "Unregistered r.")
-	wantText(t, s.ok("list").Stderr, "No active registrations")
-	wantText(t, s.ok("list", "--all").Stdout, "unregistered")
+	expect.Text(t, s.ok("unregister", "r").Stdout, "Unregistered r.")
+	expect.Text(t, s.ok("list").Stderr, "No active registrations")
+	expect.Text(t, s.ok("list", "--all").Stdout, "unregistered")
 	check(full, "update", "r", "--enable")
 }
 
@@ -100,7 +101,7 @@ func TestRotationOverlapsUnlessToldNotTo(t *testing.T) {
 	s := newShell(t)
 	endpoint := testenv.Receiver(t, nil)
 	s.StartWorker()
-	wantText(t, s.ok("register", "--id=r", "--ed25519", "--url", endpoint.URL).Stdout, "whsk_", "whpk_")
+	expect.Text(t, s.ok("register", "--id=r", "--ed25519", "--url", endpoint.URL).Stdout, "whsk_", "whpk_")
 	for i, overlap := range []string{"--json", "--overlap=0"} {
 		s.ok("rotate", "r", overlap)
 		s.ok("test", "r")
@@ -112,7 +113,7 @@ func TestRotationOverlapsUnlessToldNotTo(t *testing.T) {
 	endpoint.SetRespond(testenv.Status(http.StatusTeapot))
 	result := s.run("test", "-t", "acme", "r")
 	wantFailure(t, result, exitFailure, "not delivered")
-	wantText(t, result.Stdout, "418")
+	expect.Text(t, result.Stdout, "418")
 }
 
 func TestAListSaysHowToGetItsNextPage(t *testing.T) {

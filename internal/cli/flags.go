@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/hookfleet/hookfleet/config"
+	"github.com/hookfleet/hookfleet/internal/duration"
 	"github.com/hookfleet/hookfleet/producer"
 )
 
@@ -96,22 +97,9 @@ func positive[T int | time.Duration](parse func(string) (T, error)) func(string)
 	}
 }
 
-// parseSpan reads a Go duration, or a whole number of days.
-func parseSpan(given string) (time.Duration, error) {
-	spelled := strings.ToLower(given)
-	if days, err := strconv.ParseUint(strings.TrimSuffix(spelled, "d"), 10, 32); err == nil && strings.HasSuffix(spelled, "d") {
-		spelled = fmt.Sprintf("%dh", days*24)
-	}
-	span, err := time.ParseDuration(spelled)
-	if err != nil || span < 0 {
-		return 0, errors.New("write a duration such as 30s, 15m, 24h or 7d")
-	}
-	return span, nil
-}
-
 // parseMoment reads a time, the start of a day in UTC, or an age.
 func parseMoment(given string, now time.Time) (time.Time, error) {
-	if age, err := parseSpan(given); err == nil {
+	if age, err := duration.Parse(given); err == nil {
 		return now.Add(-age), nil
 	}
 	for _, layout := range []string{time.RFC3339, "2006-01-02 15:04:05Z07:00", time.DateOnly} {

@@ -3,6 +3,8 @@ package cli
 import (
 	"testing"
 	"time"
+
+	"github.com/hookfleet/hookfleet/internal/duration"
 )
 
 var now = time.Date(2027, 1, 10, 12, 0, 0, 0, time.UTC)
@@ -44,7 +46,7 @@ func FuzzParseMoment(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, given string) {
 		moment, err := parseMoment(given, now)
-		if _, notAnAge := parseSpan(given); err == nil && (moment.IsZero() || notAnAge == nil && moment.After(now)) {
+		if _, notAnAge := duration.Parse(given); err == nil && (moment.IsZero() || notAnAge == nil && moment.After(now)) {
 			t.Errorf("%q is %v", given, moment)
 		}
 	})

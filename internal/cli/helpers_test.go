@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/logging"
 	"github.com/hookfleet/hookfleet/internal/testenv"
@@ -46,7 +47,7 @@ func newShell(t *testing.T) shell {
 func (s shell) file(name, content string) string {
 	s.t.Helper()
 	path := filepath.Join(s.t.TempDir(), name)
-	must(s.t, os.WriteFile(path, []byte(content), 0o600))
+	expect.NoError(s.t, os.WriteFile(path, []byte(content), 0o600))
 	return path
 }
 
@@ -78,24 +79,8 @@ func runIn(ctx context.Context, a *app, program Program, args []string) testenv.
 
 func answer[T any](s shell, args ...string) (value T) {
 	s.t.Helper()
-	must(s.t, json.Unmarshal([]byte(s.ok(append(args, "--json")...).Stdout), &value))
+	expect.NoError(s.t, json.Unmarshal([]byte(s.ok(append(args, "--json")...).Stdout), &value))
 	return value
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%s", part, text)
-		}
-	}
 }
 
 func wantFailure(t *testing.T, result testenv.Result, status int, parts ...string) {
@@ -103,5 +88,5 @@ func wantFailure(t *testing.T, result testenv.Result, status int, parts ...strin
 	if result.ExitCode != status {
 		t.Errorf("exit status %d, want %d: %s", result.ExitCode, status, result.Stderr)
 	}
-	wantText(t, result.Stderr, parts...)
+	expect.Text(t, result.Stderr, parts...)
 }

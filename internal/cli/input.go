@@ -2,17 +2,16 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"github.com/hookfleet/hookfleet/internal/textfile"
 	"github.com/hookfleet/hookfleet/signing"
 )
 
@@ -45,16 +44,12 @@ func (a *app) readLines(ctx context.Context, flag, name string) ([]string, error
 		return nil, err
 	}
 	defer file.Close()
-	content, err := interruptible(ctx, func() ([]byte, error) {
-		return io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), maxPrivateBytes+1))
-	})
+	content, err := interruptible(ctx, func() ([]byte, error) { return textfile.Read(file, maxPrivateBytes) })
 	switch {
+	case errors.Is(err, textfile.ErrTooLarge), errors.Is(err, textfile.ErrNotText):
+		return nil, wrongCallf("--%s: %w", flag, err)
 	case err != nil:
 		return nil, fmt.Errorf("--%s: %w", flag, err)
-	case len(content) > maxPrivateBytes:
-		return nil, wrongCallf("--%s: the file is over the limit of %d bytes: check that it is the right one", flag, maxPrivateBytes)
-	case !utf8.Valid(content) || strings.ContainsRune(string(content), 0):
-		return nil, wrongCallf("--%s: the file is not UTF-8 text: save it as that", flag)
 	}
 	var lines []string
 	for line := range strings.FieldsFuncSeq(string(content), func(r rune) bool { return r == '\r' || r == '\n' }) {

@@ -80,7 +80,7 @@ func (a *app) receive(ctx context.Context, addr string, opts receiver.Options) e
 	show := func(got arrival) error {
 		printing.Lock()
 		defer printing.Unlock()
-		got.Time = time.Now().Truncate(time.Millisecond)
+		got.Time = time.Now().UTC().Truncate(time.Millisecond)
 		return a.printArrival(got)
 	}
 	opts.OnReject = func(_ *http.Request, refusal receiver.Rejection) {

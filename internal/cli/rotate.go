@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/hookfleet/hookfleet/internal/duration"
 	"github.com/hookfleet/hookfleet/producer"
 )
 
@@ -22,7 +23,7 @@ to change. A nextpdf request has one signature, so there the change is immediate
 		Args: oneID("registration"),
 	}
 	var overlap time.Duration
-	cmd.Flags().Var(parsed[time.Duration]{&overlap, parseSpan}, "overlap", "`duration` for which the old secret still signs (default 24h)")
+	cmd.Flags().Var(parsed[time.Duration]{&overlap, duration.Parse}, "overlap", "`duration` for which the old secret still signs (default 24h)")
 	secret := addPrivate(cmd, "secret", "new `secret`, in place of a generated one")
 
 	return a.forTenant(cmd, withKey, func(ctx context.Context, s scope) error {

@@ -7,21 +7,22 @@ import (
 	"testing"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 )
 
 func TestSendCarriesEveryField(t *testing.T) {
 	t.Parallel()
 	s := newShell(t)
-	wantText(t, s.ok("send", "--type=a.b").Stderr, "Nothing to deliver")
+	expect.Text(t, s.ok("send", "--type=a.b").Stderr, "Nothing to deliver")
 	endpoint, reg := s.Receiver(nil)
 	s.StartWorker()
 	send := []string{"send", "--type=a.b", "--job-id=j", "--timestamp=2027-01-02T03:04:05Z", "--idempotency-key=k"}
 	first := s.ok(append(send, `--data={"z": 1.0}`)...).Stdout
-	wantText(t, first, reg.ID)
-	wantText(t, s.ok(append(send, `--data={"z": 1.0}`)...).Stdout, first)
+	expect.Text(t, first, reg.ID)
+	expect.Text(t, s.ok(append(send, `--data={"z": 1.0}`)...).Stdout, first)
 	wantFailure(t, s.run(append(send, "-t", "acme")...), exitFailure, "idempotency")
-	wantText(t, string(endpoint.Next(t).Body), `{"type":"a.b","timestamp":"2027-01-02T03:04:05Z","data":{"z": 1.0},"job_id":"j"}`)
+	expect.Text(t, string(endpoint.Next(t).Body), `{"type":"a.b","timestamp":"2027-01-02T03:04:05Z","data":{"z": 1.0},"job_id":"j"}`)
 }
 
 func TestSendFileNamesBadLines(t *testing.T) {
@@ -33,7 +34,7 @@ func TestSendFileNamesBadLines(t *testing.T) {
 	wantFailure(t, result, exitFailure, "line 3: data must be a JSON object", "line 5: not valid JSON", "Sent 2 events as 2 deliveries", "not sent: lines 3, 5.")
 
 	var got wire.BatchResults
-	must(t, json.Unmarshal([]byte(result.Stdout), &got))
+	expect.NoError(t, json.Unmarshal([]byte(result.Stdout), &got))
 	if got.Accepted != 2 || got.Failed != 2 || len(got.Results) != 4 || got.Results[1].Error == nil || len(got.Results[2].Deliveries) != 1 {
 		t.Errorf("printed %s", result.Stdout)
 	}
@@ -56,7 +57,7 @@ func TestSendFileDoesNotGuessWhenRedisFails(t *testing.T) {
 	}()
 	write := func(lines int, eventType string) {
 		_, err := io.WriteString(pipe, strings.Repeat(`{"type":"`+eventType+`"}`+"\n", lines))
-		must(t, err)
+		expect.NoError(t, err)
 	}
 	write(2, "confirmed")
 	endpoint.WaitFor(t, 2)

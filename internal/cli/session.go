@@ -42,7 +42,7 @@ func (a *app) inSession(cmd *cobra.Command, key keyUse, work func(context.Contex
 	if err := cfg.RequireEncryptionKey(); err != nil && key == withKey {
 		return wrongCall(err)
 	}
-	logger := logging.New(a.stderr, cfg.Log.Level, cfg.Log.Format)
+	logger := logging.New(a.stderr, cfg.Log.Level, logging.Format(cfg.Log.Format))
 	a.adoptLogger(logger)
 	rdb, err := redisurl.Open(cfg.Redis.URL, cfg.Redis.RootCAs)
 	if err != nil {
@@ -62,8 +62,7 @@ func (a *app) inSession(cmd *cobra.Command, key keyUse, work func(context.Contex
 // producer returns a client that tells logger of a Redis that could lose data.
 func (s session) producer(ctx context.Context, logger *slog.Logger) (*producer.Client, error) {
 	return producer.New(ctx, s.redis, producer.Options{
-		EncryptionKey: s.EncryptionKey, Egress: s.Egress.Policy, Logger: logger,
-		Limits: producer.Limits{DataBytes: s.Limits.DataBytes, FanoutBytes: s.Limits.FanoutBytes, Registrations: s.Limits.Registrations},
+		EncryptionKey: s.EncryptionKey, Egress: s.Egress.Policy, Limits: s.Limits, Logger: logger,
 	})
 }
 

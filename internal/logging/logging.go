@@ -9,12 +9,11 @@ import (
 	"os"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/lmittmann/tint"
 	"github.com/redis/go-redis/v9"
-	"golang.org/x/term"
+
+	"github.com/hookfleet/hookfleet/internal/cli/terminal"
 )
 
 // Format is how log lines are written.
@@ -29,21 +28,20 @@ const (
 
 // New returns a logger that writes to w.
 func New(w io.Writer, level slog.Level, format Format) *slog.Logger {
-	file, isFile := w.(*os.File)
-	return slog.New(newHandler(w, level, format, isFile && term.IsTerminal(int(file.Fd()))))
+	return slog.New(newHandler(w, level, format, terminal.Is(w)))
 }
 
-func newHandler(w io.Writer, level slog.Level, format Format, terminal bool) slog.Handler {
-	if format == Text || format != JSON && terminal {
+func newHandler(w io.Writer, level slog.Level, format Format, onTerminal bool) slog.Handler {
+	if format == Text || format != JSON && onTerminal {
 		return tint.NewTextHandler(w, &tint.Options{
 			Level:       level,
 			TimeFormat:  time.TimeOnly + ".000",
-			NoColor:     !terminal || os.Getenv("NO_COLOR") != "",
+			NoColor:     !onTerminal || os.Getenv("NO_COLOR") != "",
 			ReplaceAttr: escapeAttr,
 		})
 	}
 	opts := &slog.HandlerOptions{Level: level}
-	if terminal {
+	if onTerminal {
 		opts.ReplaceAttr = escapeAttr // JSON's own escaping lets the C1 controls through.
 	}
 	return slog.NewJSONHandler(w, opts)
@@ -54,25 +52,16 @@ func newHandler(w io.Writer, level slog.Level, format Format, terminal bool) slo
 func escapeAttr(_ []string, attr slog.Attr) slog.Attr {
 	if kind := attr.Value.Kind(); kind == slog.KindString || kind == slog.KindAny {
 		text := attr.Value.String()
-		if escaped := escapeControls(text); escaped != text {
+		if escaped := tintHazards.Replace(terminal.Escape(text)); escaped != text {
 			attr.Value = slog.StringValue(escaped)
 		}
 	}
 	return attr
 }
 
-func escapeControls(text string) string {
-	var out strings.Builder
-	// tint turns even these four printable characters into an escape code.
-	for _, r := range strings.ReplaceAll(text, `\x1b`, `\u001b`) {
-		if unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == utf8.RuneError {
-			fmt.Fprintf(&out, `\u%04x`, r)
-		} else {
-			out.WriteRune(r)
-		}
-	}
-	return out.String()
-}
+// tintHazards are printable, yet tint turns the first into an escape code, and
+// cuts a value short at the second.
+var tintHazards = strings.NewReplacer(`\x1b`, `\u001b`, "\ufffd", `\ufffd`)
 
 // CaptureRedis sends go-redis's own messages, which are process-wide, to logger
 // at debug level. Failures that matter also come back as errors.

@@ -29,7 +29,7 @@ func TestFormatAndLevel(t *testing.T) {
 
 func TestControlCodesStayOffTheTerminal(t *testing.T) {
 	t.Parallel()
-	const text = "a\x1b[2J \\x1b[2J\r\n\a\x7f\u009b\u202e\xff end"
+	const text = "a\x1b[2J \\x1b[2J\r\n\a\x7f\u009b\u202e\u2028\u2029\xff end"
 	colours := regexp.MustCompile("\x1b\\[[0-9;]*m")
 	for format, terminals := range map[Format][]bool{Text: {true, false}, JSON: {true}} {
 		for _, terminal := range terminals {

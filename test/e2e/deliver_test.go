@@ -14,6 +14,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/receiver"
 	"github.com/hookfleet/hookfleet/signing"
@@ -44,7 +45,7 @@ func eventsFile(t *testing.T, data map[string]string) string {
 		fmt.Fprintf(&lines, `{"type":%q,"data":%s}`+"\n", eventType, payload)
 	}
 	path := filepath.Join(t.TempDir(), "events.jsonl")
-	must(t, os.WriteFile(path, []byte(lines.String()), 0o600))
+	expect.NoError(t, os.WriteFile(path, []byte(lines.String()), 0o600))
 	return path
 }
 
@@ -60,7 +61,7 @@ func wantArrivals(t *testing.T, endpoint *testenv.Endpoint, want map[string]stri
 			EventType string          `json:"event_type"`
 			Data      json.RawMessage `json:"data"`
 		}
-		must(t, json.Unmarshal(request.Body, &body))
+		expect.NoError(t, json.Unmarshal(request.Body, &body))
 		got[body.Type+body.EventType] = string(body.Data)
 	}
 	if len(requests) != len(want) || !maps.Equal(got, want) {
@@ -91,7 +92,7 @@ func TestAFileGoesThroughTwoWorkersByteForByte(t *testing.T) {
 	standard, nextPDF := testenv.Receiver(t, hold), testenv.Receiver(t, hold)
 	standardSecret, nextPDFSecret := d.register(standard.URL).Secret, d.register(nextPDF.URL, "--format=nextpdf").Secret
 	data := payloads(200)
-	wantText(t, d.run("", "send", "--file", eventsFile(t, data)), "Sent 200 events as 400 deliveries.")
+	expect.Text(t, d.run("", "send", "--file", eventsFile(t, data)), "Sent 200 events as 400 deliveries.")
 
 	flags := []string{"--worker-concurrency=1", "--worker-timeout=1m", "--log-level=debug"}
 	workers := []*testenv.Process{d.startWorker(flags...), d.startWorker(flags...)}
@@ -103,7 +104,7 @@ func TestAFileGoesThroughTwoWorkersByteForByte(t *testing.T) {
 	for _, worker := range workers {
 		worker.Signal(syscall.SIGTERM)
 		wantExit(t, worker, 0)
-		wantText(t, worker.Stderr(), `"msg":"delivered"`, "Redis keeps nothing on disk")
+		expect.Text(t, worker.Stderr(), `"msg":"delivered"`, "Redis keeps nothing on disk")
 	}
 }
 
@@ -113,15 +114,15 @@ func TestBothProgramsInFIPSMode(t *testing.T) {
 	shared, pair, nextPDF := testenv.Receiver(t, nil), testenv.Receiver(t, nil), testenv.Receiver(t, nil)
 	sharedSecret, nextPDFSecret := d.register(shared.URL).Secret, d.register(nextPDF.URL, "--format=nextpdf").Secret
 	private, err := signing.ParseKey(signing.Standard, d.register(pair.URL, "--ed25519").Secret)
-	must(t, err)
+	expect.NoError(t, err)
 	public, _ := private.Public()
 	verifier, err := receiver.NewVerifier(signing.Standard, public)
-	must(t, err)
+	expect.NoError(t, err)
 
 	d.startWorker()
 	data := payloads(5)
 	d.run("", "send", "--file", eventsFile(t, data))
 	wantArrivals(t, shared, data, func(r testenv.Request) { verifyOfficially(t, sharedSecret, r) })
-	wantArrivals(t, pair, data, func(r testenv.Request) { must(t, verifier.VerifySignature(r.Header, r.Body)) })
+	wantArrivals(t, pair, data, func(r testenv.Request) { expect.NoError(t, verifier.VerifySignature(r.Header, r.Body)) })
 	wantArrivals(t, nextPDF, data, func(r testenv.Request) { verifyNextPDF(t, nextPDFSecret, r) })
 }

@@ -4,11 +4,11 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"strings"
 	"testing"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -50,7 +50,7 @@ func (d deployment) run(stdin string, args ...string) string {
 
 func answer[T any](d deployment, args ...string) (value T) {
 	d.t.Helper()
-	must(d.t, json.Unmarshal([]byte(d.run("", append(args, "--json")...)), &value))
+	expect.NoError(d.t, json.Unmarshal([]byte(d.run("", append(args, "--json")...)), &value))
 	return value
 }
 
@@ -63,37 +63,21 @@ func (d deployment) register(url string, args ...string) producer.Registration {
 func verifyOfficially(t *testing.T, secret string, request testenv.Request) {
 	t.Helper()
 	verifier, err := standardwebhooks.NewWebhook(secret)
-	must(t, err)
-	must(t, verifier.Verify(request.Body, request.Header))
+	expect.NoError(t, err)
+	expect.NoError(t, verifier.Verify(request.Body, request.Header))
 }
 
 func get(t *testing.T, url, token string) (status int, body string) {
 	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, nil)
-	must(t, err)
+	expect.NoError(t, err)
 	request.Header.Set("Authorization", "Bearer "+token)
 	response, err := http.DefaultClient.Do(request)
-	must(t, err)
+	expect.NoError(t, err)
 	defer response.Body.Close()
 	content, err := io.ReadAll(response.Body)
-	must(t, err)
+	expect.NoError(t, err)
 	return response.StatusCode, string(content)
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantText(t *testing.T, text string, parts ...string) {
-	t.Helper()
-	for _, part := range parts {
-		if !strings.Contains(text, part) {
-			t.Errorf("no %q in:\n%.2000s", part, text)
-		}
-	}
 }
 
 func wantExit(t *testing.T, process *testenv.Process, want int) {

@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -37,20 +38,20 @@ func TestAnOutageIsRecoveredFromTheCommandLine(t *testing.T) {
 	if got := summary(); len(got) != 1 || got[0].RegistrationID != reg.ID || got[0].Count != count {
 		t.Fatalf("the summary is %+v", got)
 	}
-	wantText(t, d.run("", "attempts", reg.ID, "--outcome=dead"), "503", "the database is down")
+	expect.Text(t, d.run("", "attempts", reg.ID, "--outcome=dead"), "503", "the database is down")
 	waiting := map[string]bool{}
 	for line := range strings.Lines(d.run("", "dead", "export")) {
 		var letter producer.DeadLetter
-		must(t, json.Unmarshal([]byte(line), &letter))
+		expect.NoError(t, json.Unmarshal([]byte(line), &letter))
 		waiting[letter.ID] = true
 	}
 
 	mended := testenv.Receiver(t, nil)
 	d.run(mended.URL, "update", reg.ID, "--url-file=-")
 	secret := answer[producer.Registration](d, "rotate", reg.ID, "--overlap=0").Secret
-	wantText(t, d.run("", "dead", "replay", "--all"), "Replayed 5,000 dead letters.")
+	expect.Text(t, d.run("", "dead", "replay", "--all"), "Replayed 5,000 dead letters.")
 	mended.WaitFor(t, count)
-	wantText(t, d.run("", "dead", "replay", "--all"), "Replayed 0 dead letters.")
+	expect.Text(t, d.run("", "dead", "replay", "--all"), "Replayed 0 dead letters.")
 	worker.Signal(syscall.SIGTERM)
 	wantExit(t, worker, 0)
 

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
 	"github.com/hookfleet/hookfleet/signing"
@@ -22,7 +23,7 @@ func TestTheDemoIgnoresSettingsAndReplaysByItself(t *testing.T) {
 	if result.ExitCode != 0 || result.Stderr != "" || link.Requests() > 0 || strings.Contains(result.Stdout, "\x1b") {
 		t.Errorf("%d requests to the configured Redis, and %+v", link.Requests(), result)
 	}
-	wantText(t, result.Stdout, "204 delivered", "500 retry in", "422 dead letter", "/ui/", "delivered on replay")
+	expect.Text(t, result.Stdout, "204 delivered", "500 retry in", "422 dead letter", "/ui/", "delivered on replay")
 }
 
 func TestAnInterruptedDemoFailsOnlyIfItHadToFinish(t *testing.T) {
@@ -52,7 +53,7 @@ func TestExitStatuses(t *testing.T) {
 	} {
 		env := append(d.env, c.setting)
 		for _, result := range []testenv.Result{testenv.Run(t, d.Worker, env, ""), testenv.Run(t, d.Producer, env, "", "serve", "--api-listen=127.0.0.1:0")} {
-			if wantText(t, result.Stderr, c.want); result.ExitCode != c.status {
+			if expect.Text(t, result.Stderr, c.want); result.ExitCode != c.status {
 				t.Errorf("%s: exit status %d, want %d", c.setting, result.ExitCode, c.status)
 			}
 		}
@@ -106,7 +107,7 @@ func TestServeAndTheWorkersProbes(t *testing.T) {
 			t.Errorf("%s answers %d with the token and %d without", path, with, without)
 		}
 	}
-	wantText(t, testenv.Run(t, d.Producer, d.env, "", "serve", "--api-listen", apiAddr).Stderr, "choose another address with --api-listen")
+	expect.Text(t, testenv.Run(t, d.Producer, d.env, "", "serve", "--api-listen", apiAddr).Stderr, "choose another address with --api-listen")
 	server.Signal(syscall.SIGTERM)
 	if wantExit(t, server, 0); strings.Contains(server.Stderr(), token) {
 		t.Error("the token is in the log")
@@ -118,12 +119,12 @@ func TestServeAndTheWorkersProbes(t *testing.T) {
 		t.Errorf("/readyz: %d %s", status, body)
 	}
 	_, metrics := get(t, "http://"+probeAddr+"/metrics", "")
-	wantText(t, metrics, `{outcome="delivered"} 1`)
+	expect.Text(t, metrics, `{outcome="delivered"} 1`)
 }
 
 func TestListenVerifiesAndSaysWhyNot(t *testing.T) {
 	t.Parallel()
-	d := deploy(t, testenv.Redis(t), "HOOKFLEET_EGRESS_ALLOW_HTTP=true")
+	d := deploy(t, testenv.Redis(t), "HOOKFLEET_EGRESS_ALLOW_HTTP=true", "TZ=Asia/Tokyo")
 	standard, nextPDF, secret := testenv.FreeAddr(t), testenv.FreeAddr(t), signing.NewSecret(signing.Standard).Reveal()
 	d.register("http://"+standard, "--secret", secret, "--audience=us")
 	d.register("http://"+standard, "--secret", secret, "--audience=them")
@@ -137,7 +138,7 @@ func TestListenVerifiesAndSaysWhyNot(t *testing.T) {
 	const data = `"data":{"x":"<\u009b\u202e>"}`
 	for process, texts := range map[*testenv.Process][]string{
 		forPeople:   {"verified", data, "401  audience_mismatch", "401  no_valid_signature"},
-		forPrograms: {`"status":204`, `"type":"a.b"`, data},
+		forPrograms: {`Z","status":204`, `"type":"a.b"`, data},
 	} {
 		for _, text := range texts {
 			process.WaitForOutput(text)
@@ -151,15 +152,15 @@ func TestAnInterruptedSendSaysWhereItStopped(t *testing.T) {
 	t.Parallel()
 	d := deploy(t, testenv.Redis(t))
 	path := filepath.Join(t.TempDir(), "pipe")
-	must(t, syscall.Mkfifo(path, 0o600))
+	expect.NoError(t, syscall.Mkfifo(path, 0o600))
 	pipe, err := os.OpenFile(path, os.O_RDWR, 0)
-	must(t, err)
+	expect.NoError(t, err)
 	defer pipe.Close()
 	_, err = fmt.Fprint(pipe, `{"type":"a"}`+"\n"+`{"type":"a"}`+"\n"+`{"ty`)
-	must(t, err)
+	expect.NoError(t, err)
 
 	sender := d.start(d.Producer, "deliveries", "send", "--tenant=acme", "--json", "--file", path)
 	sender.Signal(os.Interrupt)
 	wantExit(t, sender, 1)
-	wantText(t, sender.Output(), "interrupted", "Sent 2 events", "Not sent: anything from line 3 on.", `"accepted":2`)
+	expect.Text(t, sender.Output(), "interrupted", "Sent 2 events", "Not sent: anything from line 3 on.", `"accepted":2`)
 }

@@ -33,15 +33,15 @@ func ParseBatch(text []byte) ([]BatchItem, error) {
 		return err
 	})
 	batch, err := decode[struct {
-		Events *batchItems `json:"events"`
+		Events once[*batchItems] `json:"events"`
 	}](text, json.JoinOptions(withData, json.WithUnmarshalers(inPlace)))
 	if err != nil {
 		return nil, err
 	}
-	if batch.Events == nil {
+	if batch.Events.value == nil {
 		return nil, Invalidf(`events is missing: a batch is {"events": [...]}`)
 	}
-	return *batch.Events, nil
+	return *batch.Events.value, nil
 }
 
 type batchItems []BatchItem
@@ -74,17 +74,20 @@ func readItem(decoder *jsontext.Decoder) (BatchItem, error) {
 	if decoder.PeekKind() != '{' {
 		return BatchItem{Err: errNotObject}, decoder.SkipValue()
 	}
-	var event Event
+	var fields eventFields
 	depth := decoder.StackDepth()
-	err := json.UnmarshalDecode(decoder, &event)
+	err := json.UnmarshalDecode(decoder, &fields)
 	mismatch, ok := errors.AsType[*json.SemanticError](err)
 	if _, broken := errors.AsType[*jsontext.SyntacticError](err); broken || !ok {
-		return BatchItem{Event: event}, err
+		return BatchItem{Event: fields.event()}, err
 	}
 	for decoder.StackDepth() > depth {
 		if _, err := decoder.ReadToken(); err != nil {
 			return BatchItem{}, err
 		}
+	}
+	if problem, ok := errors.AsType[*Problem](err); ok {
+		return BatchItem{Err: problem}, nil
 	}
 	return BatchItem{Err: explainField(mismatch, mismatch.JSONPointer.LastToken())}, nil
 }

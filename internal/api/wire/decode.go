@@ -42,6 +42,25 @@ func decode[T any](text []byte, options json.Options) (T, error) {
 	return value, nil
 }
 
+// once is a field that cannot be given twice, though withData lets names repeat.
+// The decoder's own check would leave it unable to go on to a batch's next item.
+type once[T any] struct {
+	value T
+	given bool
+}
+
+func (o *once[T]) UnmarshalJSONFrom(decoder *jsontext.Decoder) error {
+	if o.given {
+		return givenTwice(decoder.StackPointer().LastToken())
+	}
+	o.given = true
+	return json.UnmarshalDecode(decoder, &o.value)
+}
+
+func givenTwice(field string) *Problem {
+	return malformed("a name is given twice, at the field %.60q", field)
+}
+
 func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\uFEFF")) }
 
 var errNotObject = malformed("expected a JSON object, in braces")
@@ -60,7 +79,7 @@ func explain(err error) *Problem {
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			return malformed("not valid JSON: it ends before its closing brace")
 		case errors.Is(err, jsontext.ErrDuplicateName):
-			return malformed("a name is given twice, at the field %.60q", topField(syntax.JSONPointer))
+			return givenTwice(topField(syntax.JSONPointer))
 		}
 		return malformed("not valid JSON, at byte %d: %s", syntax.ByteOffset+1, syntax.Err)
 	}

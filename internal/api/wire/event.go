@@ -17,9 +17,25 @@ type Event struct {
 	IdempotencyKey string          `json:"idempotency_key,omitempty" doc:"For 24 hours, a repeat returns the same deliveries and sends nothing."`
 }
 
-// ParseEvent reads an event as [Decode] would, but lets names repeat. The result
-// shares no memory with text.
-func ParseEvent(text []byte) (Event, error) { return decode[Event](text, withData) }
+// ParseEvent reads an event as [Decode] would, but lets names repeat inside its
+// data. The result shares no memory with text.
+func ParseEvent(text []byte) (Event, error) {
+	fields, err := decode[eventFields](text, withData)
+	return fields.event(), err
+}
+
+// eventFields is an [Event] as it is read.
+type eventFields struct {
+	Type           once[string]          `json:"type"`
+	Data           once[json.RawMessage] `json:"data"`
+	JobID          once[string]          `json:"job_id"`
+	Timestamp      once[time.Time]       `json:"timestamp"`
+	IdempotencyKey once[string]          `json:"idempotency_key"`
+}
+
+func (f *eventFields) event() Event {
+	return Event{f.Type.value, f.Data.value, f.JobID.value, f.Timestamp.value, f.IdempotencyKey.value}
+}
 
 // Producer returns the event as the library takes it, which is what checks its values.
 func (e Event) Producer() producer.Event {

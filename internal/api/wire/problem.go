@@ -39,6 +39,7 @@ var statuses = []struct {
 	{producer.ErrNotFound, http.StatusNotFound},
 	{producer.ErrConflict, http.StatusConflict},
 	{producer.ErrFull, http.StatusServiceUnavailable},
+	{producer.ErrEvicting, http.StatusServiceUnavailable},
 	{producer.ErrUnavailable, http.StatusServiceUnavailable},
 	{producer.ErrNoWorker, http.StatusGatewayTimeout},
 	{context.Canceled, http.StatusServiceUnavailable},

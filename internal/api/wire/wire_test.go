@@ -11,6 +11,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
+	"github.com/hookfleet/hookfleet/producer"
 )
 
 var badEvents = []struct {
@@ -27,6 +28,9 @@ var badEvents = []struct {
 	{`{"type":"a","data":{"n":01}}`, 400, "not valid JSON"},
 	{"{\"type\":\"caf\xe9\"}", 400, "UTF-8"},
 	{`{"type":"a","data":` + strings.Repeat("[", 20_000), 400, "depth"},
+	{`{"type":"a","type":"b"}`, 400, `twice, at the field "type"`},
+	{`{"type":null,"t\u0079pe":"b"}`, 400, `twice, at the field "type"`},
+	{`{"data":{},"type":"a","data":{"b":[]}}`, 400, `twice, at the field "data"`},
 	{`{"type":"a","payload":{}}`, 422, `unknown field "payload"`},
 	{`{"job_id":{"a":[1]},"data":{"b":[]}}`, 422, "job_id"},
 	{`{"Type":"a"}`, 422, "letter case"},
@@ -58,12 +62,29 @@ func TestAnEventOutlivesItsText(t *testing.T) {
 func TestParseBatchRefusesOtherShapes(t *testing.T) {
 	t.Parallel()
 	for text, says := range map[string]string{
-		`{}`: "events is missing", `{"events":null}`: "events is missing", `{"events":{}}`: "must be an array",
+		`{"events":[],"events":[]}`: `twice, at the field "events"`,
+		`{}`:                        "events is missing", `{"events":null}`: "events is missing", `{"events":{}}`: "must be an array",
 		`{"type":"a"}`: "unknown field", `{"events":[{"type":"a"},`: "ends before", `{"events":[{"type":a}]}`: "at byte 20",
 	} {
 		if items, err := wire.ParseBatch([]byte(text)); items != nil || err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%s: got %v, %v", text, items, err)
 		}
+	}
+}
+
+func TestNamesRepeatOnlyInsideData(t *testing.T) {
+	t.Parallel()
+	const data = `{"type":1,"type":2}`
+	items, err := wire.ParseBatch([]byte(`{"events":[{"data":[],"data":[{}],"type":"a"},{"type":"b","data":` + data + `}]}`))
+	if err != nil || len(items) != 2 || items[0].Err == nil || items[1].Err != nil || string(items[1].Event.Data) != data {
+		t.Errorf("got %+v, %v", items, err)
+	}
+}
+
+func TestAnEvictingRedisIsUnavailable(t *testing.T) {
+	t.Parallel()
+	if got := wire.ProblemFor(producer.ErrEvicting); got.Status != http.StatusServiceUnavailable {
+		t.Errorf("got %#v", got)
 	}
 }
 

@@ -13,7 +13,6 @@ import (
 	"golang.org/x/text/transform"
 
 	"github.com/hookfleet/hookfleet/internal/api/wire"
-	"github.com/hookfleet/hookfleet/producer"
 )
 
 const (
@@ -27,8 +26,7 @@ const (
 // A line is an event, or the reason why its text is not one.
 type line struct {
 	number int
-	event  producer.Event
-	err    error
+	item   wire.BatchItem
 }
 
 // A chunk is consecutive lines, without the blank ones.
@@ -91,7 +89,7 @@ func (r *reader) parse(maxDataBytes int) error {
 			return fmt.Errorf("line %d: %w: the file must be JSON Lines, with one whole event on each line and LF or CRLF after it", number, err)
 		}
 		first = false
-		r.current.lines = append(r.current.lines, line{number, event.Producer(), err})
+		r.current.lines = append(r.current.lines, line{number, wire.BatchItem{Event: event, Err: err}})
 		if len(r.current.lines) == chunkLines && !r.flush() {
 			return context.Canceled
 		}

@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 
+	"github.com/hookfleet/hookfleet/internal/api/wire"
 	"github.com/hookfleet/hookfleet/producer"
 )
 
@@ -17,11 +18,6 @@ const (
 	firstBatch, fullBatch = 16, 1000
 	batchDeliveries       = 10_000
 )
-
-// Dispatcher is a [producer.Tenant].
-type Dispatcher interface {
-	DispatchBatch(context.Context, []producer.Event) []producer.Result
-}
 
 // Batch is what became of some consecutive lines.
 type Batch struct {
@@ -37,7 +33,7 @@ type Batch struct {
 // Redis, the source, ctx or observe. The account is true in any case.
 //
 // A read of the source that is under way can outlast the call.
-func Send(ctx context.Context, to Dispatcher, source io.Reader, maxDataBytes int, observe func(Batch) error) (Account, error) {
+func Send(ctx context.Context, to wire.Dispatcher, source io.Reader, maxDataBytes int, observe func(Batch) error) (Account, error) {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	chunks := make(chan chunk, chunksAhead)
@@ -97,21 +93,10 @@ func nextSize(size int, last Batch) int {
 	return max(1, min(4*size, fullBatch, batchDeliveries/widest))
 }
 
-func dispatch(ctx context.Context, to Dispatcher, c chunk) Batch {
-	events := make([]producer.Event, 0, len(c.lines))
-	for _, l := range c.lines {
-		if l.err == nil {
-			events = append(events, l.event)
-		}
-	}
-	results := to.DispatchBatch(ctx, events)
-
-	batch := Batch{Lines: make([]int, len(c.lines)), Results: make([]producer.Result, len(c.lines)), Offset: c.offset}
+func dispatch(ctx context.Context, to wire.Dispatcher, c chunk) Batch {
+	numbers, items := make([]int, len(c.lines)), make([]wire.BatchItem, len(c.lines))
 	for i, l := range c.lines {
-		batch.Lines[i], batch.Results[i].Err = l.number, l.err
-		if l.err == nil {
-			batch.Results[i], results = results[0], results[1:]
-		}
+		numbers[i], items[i] = l.number, l.item
 	}
-	return batch
+	return Batch{Lines: numbers, Results: wire.Dispatch(ctx, to, items), Offset: c.offset}
 }
