@@ -46,8 +46,8 @@ func TestImportRules(t *testing.T) {
 	forbid("signing", func(dep string) bool { return !packages[dep].Standard })
 	forbid("receiver", func(dep string) bool { return !packages[dep].Standard && dep != module+"signing" })
 	forbid("egress", under(goRedis, asynq))
-	forbid("tasks", under(module+"producer", module+"worker", module+"receiver",
-		module+"internal/store", module+"internal/queue", module+"internal/api", module+"internal/ui"))
+	forbid("tasks", under(goRedis, asynq, module+"producer", module+"worker", module+"receiver",
+		module+"internal/registry", module+"internal/queue", module+"internal/api", module+"internal/ui"))
 	forbid("producer", under(module+"worker", viper, cobra, asynqmon, prometheus, miniredis))
 	forbid("worker", under(viper, cobra, asynqmon, miniredis))
 
