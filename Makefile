@@ -25,8 +25,8 @@ demo: ## Watch deliveries, retries and a dead letter; needs only Go
 test: ## Run the tests and name any that were skipped; RACE=1 adds the race detector
 	$(TEST) ./...
 
-test-faults: ## Run the slow tests: crashes, outages, Sentinel, Cluster
-	$(TEST) -tags faults ./test/faults/... ./internal/testenv
+test-faults: ## Run the slow tests: crashes, outages, Sentinel, Cluster, a generated API client
+	$(TEST) -tags faults ./test/faults/... ./test/openapi/... ./internal/testenv
 
 chaos: ## Break things under load, then account for every delivery; takes ARGS
 	go run ./test/chaos $(ARGS)

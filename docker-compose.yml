@@ -44,7 +44,7 @@ services:
     command: >-
       redis-server
       --appendonly yes
-      --appendfsync everysec
+      --appendfsync always
       --maxmemory ${REDIS_MAXMEMORY:-1gb}
       --maxmemory-policy noeviction
     volumes: ["redis:/data"]
