@@ -14,10 +14,10 @@ import (
 	"golang.org/x/net/idna"
 )
 
-const (
-	maxURLBytes  = 4 << 10
-	maxNameBytes = 253
-)
+// MaxURLBytes is the longest URL that [Policy.CheckURL] takes.
+const MaxURLBytes = 4 << 10
+
+const maxNameBytes = 253
 
 var (
 	// Real host names break the strict rules on underscores and hyphens.
@@ -63,8 +63,8 @@ func (p Policy) CheckURL(raw string) (*url.URL, error) {
 }
 
 func checkLength(raw string) error {
-	if len(raw) > maxURLBytes {
-		return fmt.Errorf("the URL takes %d bytes; the limit is %d (4 KiB)", len(raw), maxURLBytes)
+	if len(raw) > MaxURLBytes {
+		return fmt.Errorf("the URL takes %d bytes; the limit is %d (4 KiB)", len(raw), MaxURLBytes)
 	}
 	return nil
 }

@@ -27,7 +27,7 @@ func TestCheckURLAccepts(t *testing.T) {
 			t.Errorf("%q: got %v, %v; want %s", raw, got, err, want)
 		}
 	}
-	longest := "https://example.com/" + strings.Repeat("a", maxURLBytes-20)
+	longest := "https://example.com/" + strings.Repeat("a", MaxURLBytes-20)
 	if _, err := (Policy{}).CheckURL(longest); err != nil {
 		t.Errorf("at the limit: %v", err)
 	}
@@ -64,7 +64,7 @@ func TestCheckURLNamesWhatIsMalformed(t *testing.T) {
 		"https://%84.example/":          "domain name",
 		"https://example.com/" + strings.Repeat("é", 1000):           "4 KiB",
 		"https://a,b.example/":                                       "domain name",
-		"https://example.com/" + strings.Repeat("a", maxURLBytes-19): "4 KiB",
+		"https://example.com/" + strings.Repeat("a", MaxURLBytes-19): "4 KiB",
 	} {
 		_, err := Policy{}.CheckURL(raw)
 		if err == nil || isBlocked(err) || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "SECRET") {

@@ -119,7 +119,7 @@ func (t Tenant) enqueueTest(ctx context.Context, registrationID string) (deliver
 	}
 	event.Test = true
 	r := newRoute(e.stored.Lane, registry.Route{Host: e.Host})
-	fanout := queue.Fanout{Tasks: []queue.NewTask{{ID: newDeliveryID(), Lane: r.lane, Head: r.head}}, Tail: event.Encode(), Urgent: true}
+	fanout := queue.Fanout{Tasks: []queue.NewTask{{ID: newDeliveryID(event.DispatchedAt), Lane: r.lane, Head: r.head}}, Tail: event.Encode(), Urgent: true}
 	return fanout.Tasks[0].ID, t.client.store.Enqueue(ctx, t.id, queue.AnyRevision, []queue.Fanout{fanout})[0].Err
 }
 

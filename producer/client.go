@@ -9,6 +9,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/hookfleet/hookfleet/egress"
+	"github.com/hookfleet/hookfleet/internal/defaults"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/registry"
 )
@@ -57,9 +58,9 @@ func New(ctx context.Context, rdb redis.UniversalClient, opts Options) (*Client,
 		return nil, errorf(ErrInvalid, "Options.Limits is %+v: no limit can be negative", opts.Limits)
 	}
 	c := &Client{egress: opts.Egress, limits: Limits{
-		DataBytes:     cmp.Or(opts.Limits.DataBytes, 1<<20),
-		FanoutBytes:   cmp.Or(opts.Limits.FanoutBytes, 64<<20),
-		Registrations: cmp.Or(opts.Limits.Registrations, 1000),
+		DataBytes:     cmp.Or(opts.Limits.DataBytes, defaults.DataBytes),
+		FanoutBytes:   cmp.Or(opts.Limits.FanoutBytes, defaults.FanoutBytes),
+		Registrations: cmp.Or(opts.Limits.Registrations, defaults.Registrations),
 	}}
 	var err error
 	if c.routes, err = lru.New[string, *routeTable](cachedTenants); err != nil {

@@ -106,10 +106,10 @@ func (t Tenant) enqueue(ctx context.Context, table *routeTable, pending []*dispa
 // turn out to be a repeat, or to rest on an outdated table.
 func (d *dispatch) plan(table *routeTable, maxBytes int) queue.Fanout {
 	fanout := queue.Fanout{IdempotencyKey: d.idempotencyKey}
-	deliveries := []Delivery{}
+	deliveries, now := []Delivery{}, time.Now()
 	for _, r := range table.routes {
 		if matches(r.events, d.eventType) {
-			id := newDeliveryID()
+			id := newDeliveryID(now)
 			deliveries = append(deliveries, Delivery{id, r.id})
 			fanout.Tasks = append(fanout.Tasks, queue.NewTask{ID: id, Lane: r.lane, Head: r.head})
 		}

@@ -66,16 +66,15 @@ func matches(patterns []string, eventType string) bool {
 	return len(patterns) == 0
 }
 
-func newDeliveryID() string {
-	var id [16]byte
-	rand.Read(id[:])
-	return hex.EncodeToString(id[:])
-}
+func newDeliveryID(now time.Time) string { return newID(now, 16) }
 
-// newRegistrationID starts with the time, so that lists are in order of creation.
-func newRegistrationID(now time.Time) string {
-	var id [12]byte
+func newRegistrationID(now time.Time) string { return "reg_" + newID(now, 12) }
+
+// newID is seven bytes of time, then random ones. Ids that ascend list in order
+// of creation, and are quicker to index, for Redis and for receivers.
+func newID(now time.Time, size int) string {
+	var id [16]byte
 	binary.BigEndian.PutUint64(id[:], uint64(now.UnixMicro())<<8)
-	rand.Read(id[7:])
-	return "reg_" + hex.EncodeToString(id[:])
+	rand.Read(id[7:size])
+	return hex.EncodeToString(id[:size])
 }

@@ -16,7 +16,6 @@ import (
 )
 
 const (
-	maxURLBytes         = 4 << 10
 	maxPatterns         = 1000
 	maxDescriptionBytes = 1024
 	maxHeaders          = 32
@@ -72,7 +71,7 @@ func (c Changes) apply(r *registry.Record, policy egress.Policy) error {
 }
 
 func setURL(r *registry.Record, raw string, policy egress.Policy) error {
-	if err := checkText("URL", raw, maxURLBytes); err != nil {
+	if err := checkText("URL", raw, egress.MaxURLBytes); err != nil {
 		return err
 	}
 	parsed, err := policy.CheckURL(raw)

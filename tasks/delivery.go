@@ -62,7 +62,9 @@ func (r Recipient) Encode() []byte {
 func (e Event) Encode() []byte {
 	b := make([]byte, 0, len(e.Data)+len(e.Type)+len(e.JobID)+160)
 	b = appendString(b, `,"type":`, e.Type)
-	b = appendTime(b, `,"timestamp":`, e.Timestamp, time.RFC3339Nano)
+	if !e.Timestamp.Equal(e.DispatchedAt.Truncate(time.Millisecond)) {
+		b = appendTime(b, `,"timestamp":`, e.Timestamp, time.RFC3339Nano)
+	}
 	if e.JobID != "" {
 		b = appendString(b, `,"job_id":`, e.JobID)
 	}
@@ -95,7 +97,9 @@ func Decode(id string, payload []byte) (Delivery, error) {
 	if d.TenantID == "" || d.RegistrationID == "" || d.Type == "" {
 		return Delivery{}, errors.New("the payload names no tenant, registration or type")
 	}
-	d.Data = data
+	if d.Data = data; d.Timestamp.IsZero() {
+		d.Timestamp = d.DispatchedAt.Truncate(time.Millisecond) // the default is not stored
+	}
 	return d, nil
 }
 

@@ -46,10 +46,13 @@ func (w *Worker) handle(task *queue.Task) queue.Outcome {
 	if a.test && a.Outcome != tasks.Delivered {
 		a.Outcome, a.RetryIn = tasks.Failed, 0
 	}
-	w.log.record(a.Report)
-	if w.opts.OnAttempt != nil {
-		_ = w.guard(func() error { w.opts.OnAttempt(a.Report); return nil }) // the hook cannot change the outcome
-	}
+	_ = w.guard(func() error { // neither the logger nor the hook can change the outcome
+		w.log.record(a.Report)
+		if w.opts.OnAttempt != nil {
+			w.opts.OnAttempt(a.Report)
+		}
+		return nil
+	})
 	return a.outcome()
 }
 
@@ -154,8 +157,10 @@ func (a *attempt) outcome() queue.Outcome {
 		Duration: a.Duration, Outcome: a.Outcome, Status: a.Status, Error: a.Error, Response: a.response,
 	}}
 	switch {
+	case a.test && a.Outcome == tasks.Delivered:
+		out.Verdict = queue.Passed
 	case a.test:
-		out.Verdict = queue.Tested
+		out.Verdict = queue.Flunked
 	case a.Outcome != tasks.Delivered:
 		out.Verdict = queue.Dead
 		if a.Outcome == tasks.Retrying {

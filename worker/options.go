@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hookfleet/hookfleet/egress"
+	"github.com/hookfleet/hookfleet/internal/defaults"
 	"github.com/hookfleet/hookfleet/tasks"
 )
 
@@ -70,13 +71,13 @@ type Report struct {
 }
 
 func (o Options) withDefaults() (Options, error) {
-	defaultRetry, err := tasks.NamedPolicy("default")
-	o.Concurrency = cmp.Or(o.Concurrency, 512)
-	o.Timeout = cmp.Or(o.Timeout, 15*time.Second)
+	defaultRetry, err := tasks.NamedPolicy(defaults.RetryPolicy)
+	o.Concurrency = cmp.Or(o.Concurrency, defaults.Concurrency)
+	o.Timeout = cmp.Or(o.Timeout, defaults.Timeout)
 	o.Retry = cmp.Or(o.Retry, defaultRetry)
-	o.HistoryAttempts = cmp.Or(o.HistoryAttempts, 1000)
-	o.HistoryAge = cmp.Or(o.HistoryAge, 7*24*time.Hour)
-	o.DisableAfter = cmp.Or(o.DisableAfter, 5*24*time.Hour)
+	o.HistoryAttempts = cmp.Or(o.HistoryAttempts, defaults.HistoryAttempts)
+	o.HistoryAge = cmp.Or(o.HistoryAge, defaults.HistoryAge)
+	o.DisableAfter = cmp.Or(o.DisableAfter, defaults.DisableAfter)
 	o.Egress.MaxIdleConns = cmp.Or(o.Egress.MaxIdleConns, o.Concurrency)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	if o.DisableAfter == Never {

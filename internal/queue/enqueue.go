@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/redis/go-redis/v9"
@@ -53,7 +52,13 @@ type Enqueued struct {
 	Err     error
 }
 
-func (f Fanout) size() int { return len(f.Tasks) * len(f.Tail) }
+// size is how much of the event Redis has to store.
+func (f Fanout) size() int {
+	if f.shared() {
+		return len(f.Tail)
+	}
+	return len(f.Tasks) * len(f.Tail)
+}
 
 // Enqueue writes fan-outs for one tenant, in order, each whole or not at all,
 // provided that its routes are still at revision. After a failure of Redis the
@@ -89,18 +94,11 @@ func (s *Store) enqueueBatch(ctx context.Context, tenant, revision string, fanou
 		room += roomFor(f)
 		count += len(f.Tasks)
 	}
-	staged := fanouts[0].size() > maxScriptBytes && len(fanouts[0].Tasks) > 1
-	if staged {
-		if err := s.stage(ctx, sh, fanouts[0]); err != nil {
-			return s.receiptOr(ctx, sh, tenant, fanouts[0], err)
-		}
-		room = 0
-	}
 
-	args := make([]any, 0, 5+5*len(fanouts)+3*count)
+	args := make([]any, 0, 5+6*len(fanouts)+3*count)
 	args = append(args, escape(tenant), revision, from.id, from.sequence, max(room, 1))
 	for _, f := range fanouts {
-		args = appendFanout(args, sh, tenant, f, staged)
+		args = appendFanout(args, sh, tenant, f)
 	}
 	reply, err := run(ctx, s, sh, enqueueScript, (*redis.Cmd).StringSlice, args...)
 	if err != nil {
@@ -125,22 +123,20 @@ func roomFor(f Fanout) int {
 	return f.size() + f.size()/4 + len(f.Tasks)*taskOverhead + len(f.Receipt)
 }
 
-func appendFanout(args []any, sh shard, tenant string, f Fanout, staged bool) []any {
-	mode, tail := "", f.Tail
-	if staged {
-		mode, tail = "staged", nil
-	} else if f.Urgent {
-		mode = "urgent"
+func appendFanout(args []any, sh shard, tenant string, f Fanout) []any {
+	// The script adds an event that is not shared to each message.
+	eventID, eventKey, added := "", "", len(f.Tail)
+	if f.shared() {
+		eventID = f.Tasks[0].ID
+		eventKey, added = eventKeyOpen+sh.event(eventID)+eventKeyClose, 0
 	}
-	args = append(args, claimKey(sh, tenant, f.IdempotencyKey), f.Receipt, mode, tail, len(f.Tasks))
+	args = append(args, claimKey(sh, tenant, f.IdempotencyKey), f.Receipt, f.Urgent, eventID, f.Tail, len(f.Tasks))
 	for _, task := range f.Tasks {
-		args = append(args, task.ID, string(task.Lane), task.head(sh, len(f.Tail)))
+		own := len(task.Head) + len(eventKey)
+		msg := message{id: task.ID, queue: sh.queue}.head(own+added, own)
+		args = append(args, task.ID, string(task.Lane), append(append(msg, task.Head...), eventKey...))
 	}
 	return args
-}
-
-func (t NewTask) head(sh shard, tailSize int) []byte {
-	return append(message{id: t.ID, queue: sh.queue}.head(len(t.Head)+tailSize, len(t.Head)), t.Head...)
 }
 
 func claimKey(sh shard, tenant, idempotencyKey string) string {
@@ -157,8 +153,6 @@ func refusal(status string) error {
 		return ErrFull
 	case "evicting":
 		return ErrEvicting
-	case "unstaged":
-		return fmt.Errorf("%w: it lost the event during the upload, and nothing was enqueued", ErrUnavailable)
 	}
 	return nil
 }

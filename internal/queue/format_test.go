@@ -34,10 +34,10 @@ func value[T any](v T, err error) T {
 	return v
 }
 
-// openFixture loads format 1 into a new Redis.
-func openFixture(t *testing.T) *fleettest.Fleet {
+// openFixture loads stored data into a new Redis.
+func openFixture(t *testing.T, name string) *fleettest.Fleet {
 	client := testenv.Redis(t).Client()
-	for line := range strings.Lines(string(value(os.ReadFile("testdata/format1.txt")))) {
+	for line := range strings.Lines(string(value(os.ReadFile("testdata/" + name)))) {
 		name, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if name == "#" {
 			continue
@@ -61,7 +61,7 @@ func redirect(t *testing.T, f *fleettest.Fleet) *testenv.Endpoint {
 
 func TestFormat1Opens(t *testing.T) {
 	t.Parallel()
-	ctx, f := t.Context(), openFixture(t)
+	ctx, f := t.Context(), openFixture(t, "format1.txt")
 	var got []string
 	for _, r := range value(f.Acme.Registrations(ctx, producer.ListOptions{All: true})).Items {
 		got = append(got, fmt.Sprint(r.ID, " ", r.URL, " ", r.Format, r.Events, r.Active, r.MaxInFlight, r.Retry.MaxAttempts))
@@ -99,6 +99,26 @@ func TestFormat1Opens(t *testing.T) {
 	}
 }
 
+// The fixture has one event for two registrations, stored once, with no
+// timestamp of its own. The delivery to "orders" waits; the other is dead.
+func TestFormat1SharedEventOpens(t *testing.T) {
+	t.Parallel()
+	ctx, f := t.Context(), openFixture(t, "format1-shared.txt")
+	data := `{"pad":"` + strings.Repeat("x", 16<<10) + `"}`
+	letter := f.WaitForDead(f.Acme, 1)[0]
+	if string(letter.Payload.Data) != data || letter.Payload.Timestamp.Year() != 2027 {
+		t.Errorf("the dead letter is of %s, with %d bytes", letter.Payload.Timestamp, len(letter.Payload.Data))
+	}
+	if err := f.Acme.Purge(ctx, letter.ID); err != nil {
+		t.Fatal(err)
+	}
+	endpoint := redirect(t, f)
+	f.StartWorker()
+	if body := endpoint.Next(t).Body; !strings.HasSuffix(string(body), `"data":`+data+"}") {
+		t.Errorf("got %.200s", body)
+	}
+}
+
 func TestANewerFormatIsRefused(t *testing.T) {
 	t.Parallel()
 	ctx, f := t.Context(), fleettest.New(t)
@@ -121,7 +141,7 @@ func TestANewerTaskOrRegistrationIsLeftAlone(t *testing.T) {
 	for name, key := range map[string][2]string{"task": {task, "msg"}, "registration": {"hookfleet:{hookfleet}:reg:acme:orders", "record"}} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			ctx, f := t.Context(), openFixture(t)
+			ctx, f := t.Context(), openFixture(t, "format1.txt")
 			endpoint := redirect(t, f)
 			newer := strings.Replace(f.Redis.HGet(ctx, key[0], key[1]).Val(), `{"v":1,`, `{"v":2,`, 1)
 			value(f.Redis.HSet(ctx, key[0], key[1], newer).Result())

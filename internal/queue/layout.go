@@ -14,8 +14,8 @@ import (
 //
 // Under asynq:{Q}: they are Asynq's:
 //
-//	t:ID       hash: Asynq's msg and state; our lane, attempts, crashes,
-//	           failure, failed_us and replayed
+//	t:ID       hash: Asynq's msg and state; our lane, event, attempts,
+//	           crashes, failure, failed_us and replayed
 //	scheduled  tasks that wait in a lane      retry      tasks that wait for a time
 //	active     tasks that a worker holds      lease      when each of those is lost
 //	archived   dead letters                   completed  replayed and delivered
@@ -26,15 +26,16 @@ import (
 //	reg:L                    hash: a registration, its limits and its health
 //	all:T, active:T          a tenant's lanes, in order
 //	routes:T                 hash: what dispatch needs of the active ones
+//	event:ID                 hash: an event that many tasks share (shared.go)
 //	lane:L                   list: ids of the waiting tasks
 //	ready, ready:T, timers   who is next (lua/gate.lua)
 //	busy, holders            requests in flight, and who holds each task
 //	dead:T, dead:L           dead letters by time of failure; dead-lanes lists L
 //	replayed:T, replayed:L   the same for replayed ones
-//	history:L                list: recent attempts
+//	history:L                list: recent attempts; long-histories lists those worth trimming
 //	idem:T:KEY               an idempotency record
 //	notices                  what operators have yet to be told
-//	hungry, room, sweep, sender:*, worker:*, staged:*, test:*   short-lived state
+//	hungry, room, sweep, sender:*, worker:*, test:*   short-lived state
 const (
 	metaKey        = "hookfleet:meta"
 	wakeChannel    = "hookfleet:wake"

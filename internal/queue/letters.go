@@ -129,7 +129,18 @@ func (s *Store) readLetters(ctx context.Context, sh shard, entries []redis.Z) ([
 	err := s.pipelined(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
 		for i, entry := range entries {
 			ids[i], _ = entry.Member.(string)
-			replies[i] = pipe.HMGet(ctx, sh.task(ids[i]), "lane", "msg", "failure", "failed_us", "replayed")
+			replies[i] = pipe.HMGet(ctx, sh.task(ids[i]), "lane", "msg", "failure", "failed_us", "replayed", "event")
+		}
+	})
+	if err != nil {
+		return nil, err
+	}
+	tails := make(map[string]*redis.StringCmd)
+	err = s.pipelined(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
+		for _, reply := range replies {
+			if event := texts(reply)[5]; event != "" && tails[event] == nil {
+				tails[event] = pipe.HGet(ctx, sh.event(event), "tail")
+			}
 		}
 	})
 	if err != nil {
@@ -144,73 +155,13 @@ func (s *Store) readLetters(ctx context.Context, sh shard, entries []redis.Z) ([
 		}
 		letter := Letter{ID: ids[i], Lane: Lane(fields[0]), FailedAt: time.UnixMicro(failedAt).UTC(), Replayed: fields[4] != ""}
 		letter.Payload, _ = payloadOf([]byte(fields[1]))
+		if tail, known := tails[fields[5]]; known {
+			letter.Payload = joinEvent(letter.Payload, tail.Val())
+		}
 		if json.Unmarshal([]byte(fields[2]), &letter.Failure) != nil {
 			letter.Error = "archived by another Asynq program"
 		}
 		letters = append(letters, letter)
 	}
 	return letters, nil
-}
-
-// CountLetters counts the selected letters.
-func (s *Store) CountLetters(ctx context.Context, sel Selection) (int, error) {
-	counts, err := s.countIn(ctx, sel, sel.indexes(s.shardOf(sel.Tenant)))
-	total := 0
-	for _, n := range counts {
-		total += n
-	}
-	return total, err
-}
-
-func (s *Store) countIn(ctx context.Context, sel Selection, indexes []string) ([]int, error) {
-	from, to := sel.scores()
-	replies := make([]*redis.IntCmd, len(indexes))
-	err := s.pipelined(ctx, func(ctx context.Context, pipe redis.Pipeliner) {
-		for i, key := range indexes {
-			replies[i] = pipe.ZCount(ctx, key, from, to)
-		}
-	})
-	if err != nil {
-		return nil, err
-	}
-	counts := make([]int, len(replies))
-	for i, reply := range replies {
-		counts[i] = int(reply.Val())
-	}
-	return counts, nil
-}
-
-// LaneCount is how many dead letters a registration has.
-type LaneCount struct {
-	Lane  Lane
-	Count int
-}
-
-// DeadLanes lists up to limit lanes that have dead letters, in order, starting
-// after the given one. An empty tenant means every tenant.
-func (s *Store) DeadLanes(ctx context.Context, tenant string, after Lane, limit int) ([]LaneCount, error) {
-	shards, from, to := s.shards, string(after), "+"
-	if tenant != "" {
-		shards, from, to = []shard{s.shardOf(tenant)}, max(from, escape(tenant)+":"), "("+escape(tenant)+";"
-	}
-	var found []LaneCount
-	for _, sh := range shards {
-		lanes, err := s.rangeByName(ctx, sh.own+"dead-lanes", "("+from, to, limit)
-		if err != nil {
-			return nil, err
-		}
-		indexes := make([]string, len(lanes))
-		for i, lane := range lanes {
-			indexes[i] = sh.own + "dead:" + lane
-		}
-		counts, err := s.countIn(ctx, Selection{}, indexes)
-		if err != nil {
-			return nil, err
-		}
-		for i, lane := range lanes {
-			found = append(found, LaneCount{Lane(lane), counts[i]})
-		}
-	}
-	slices.SortFunc(found, func(a, b LaneCount) int { return cmp.Compare(a.Lane, b.Lane) })
-	return found[:min(limit, len(found))], nil
 }

@@ -49,6 +49,12 @@ func (m *model) operate() {
 	ctx, lane, w := m.t.Context(), pick(m, m.lanes...), m.rand.IntN(len(m.workers))
 	tenant, registration := lane.IDs()
 	switch n := m.rand.IntN(100); {
+	case n < 5:
+		f := sharedFanout(lane, lane, lane)
+		must(m.t, m.offer(f).Err)
+		for _, task := range f.Tasks {
+			m.owed[task.ID] = lane
+		}
 	case n < 25:
 		for range 1 + m.rand.IntN(4) {
 			id := fmt.Sprint(m.rand.Uint64())
@@ -148,12 +154,15 @@ func (r *rig) checkInvariants() map[string]string {
 	r.t.Helper()
 	ctx, db := r.t.Context(), r.client
 	states, want, busy := map[string]string{}, map[string][]string{}, map[string]int{}
-	waiting := map[string][]string{}
+	waiting, sharers := map[string][]string{}, map[string]int{}
 	for _, key := range db.Keys(ctx, r.task("*")).Val() {
 		id, fields := strings.TrimPrefix(key, r.task("")), db.HGetAll(ctx, key).Val()
 		state, lane := fields["state"], fields["lane"]
 		tenant, _, _ := strings.Cut(lane, ":")
 		states[id] = state
+		if event := fields["event"]; event != "" {
+			sharers[r.event(event)]++
+		}
 		keys := []string{r.asynq + state}
 		switch state {
 		case "active":
@@ -184,6 +193,11 @@ func (r *rig) checkInvariants() map[string]string {
 		equal(r.t, key, fmt.Sprint(r.members(key)), fmt.Sprint(slices.Compact(slices.Clone(want[key]))))
 	}
 	equal(r.t, "busy counts", fmt.Sprint(db.HGetAll(ctx, r.own+"busy").Val()), fmt.Sprint(busy))
+	counted := map[string]int{}
+	for _, key := range db.Keys(ctx, r.event("*")).Val() {
+		counted[key], _ = db.HGet(ctx, key, "tasks").Int()
+	}
+	equal(r.t, "tasks of each shared event", fmt.Sprint(counted), fmt.Sprint(sharers))
 	for lane, ids := range waiting {
 		r.checkLane(lane, ids, busy[lane])
 	}

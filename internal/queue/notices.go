@@ -23,20 +23,20 @@ type Notice struct {
 // drainNotices passes a shard's notices to send, and forgets each once sent.
 func (s *Store) drainNotices(ctx context.Context, sh shard, send func(context.Context, Notice) error) error {
 	key := sh.own + "notices"
-	pending, err := within(ctx, func(ctx context.Context) ([]redis.KeyValue, error) {
-		return s.client.HRandFieldWithValues(ctx, key, recoverBatch).Result()
+	pending, err := within(ctx, func(ctx context.Context) (map[string]string, error) {
+		return s.client.HGetAll(ctx, key).Result()
 	})
 	if err != nil {
 		return err
 	}
-	for _, entry := range pending {
-		kind, rest, _ := strings.Cut(entry.Key, " ")
+	for id, reason := range pending {
+		kind, rest, _ := strings.Cut(id, " ")
 		at, lane, _ := strings.Cut(rest, " ")
 		ms, _ := strconv.ParseInt(at, 10, 64)
-		if err := send(ctx, Notice{entry.Key, kind, Lane(lane), entry.Value, time.UnixMilli(ms).UTC()}); err != nil {
+		if err := send(ctx, Notice{id, kind, Lane(lane), reason, time.UnixMilli(ms).UTC()}); err != nil {
 			return err
 		}
-		if err := s.pipelined(ctx, func(ctx context.Context, pipe redis.Pipeliner) { pipe.HDel(ctx, key, entry.Key) }); err != nil {
+		if err := s.pipelined(ctx, func(ctx context.Context, pipe redis.Pipeliner) { pipe.HDel(ctx, key, id) }); err != nil {
 			return err
 		}
 	}

@@ -79,6 +79,19 @@ func (s *Store) ReplayQueue(ctx context.Context, queue string) (int, error) {
 	}
 }
 
+// HurryRetry makes a task that waits for a retry due, or returns ErrNotFound.
+func (s *Store) HurryRetry(ctx context.Context, queue, id string) error {
+	sh, err := s.shardNamed(queue)
+	if err != nil {
+		return err
+	}
+	n, err := run(ctx, s, sh, hurryScript, (*redis.Cmd).Int, "id", id)
+	if err == nil && n == 0 {
+		return ErrNotFound
+	}
+	return err
+}
+
 // HurryRetries makes the tasks that wait for a retry due, and returns how many.
 func (s *Store) HurryRetries(ctx context.Context, queue string) (int, error) {
 	sh, err := s.shardNamed(queue)
@@ -91,7 +104,7 @@ func (s *Store) HurryRetries(ctx context.Context, queue string) (int, error) {
 	})
 	total := 0
 	for n := 1; err == nil && n > 0 && total < int(waiting); total += n {
-		n, err = run(ctx, s, sh, hurryScript, (*redis.Cmd).Int, min(recoverBatch, int(waiting)-total))
+		n, err = run(ctx, s, sh, hurryScript, (*redis.Cmd).Int, "batch", min(recoverBatch, int(waiting)-total))
 	}
 	return total, err
 }

@@ -16,11 +16,10 @@ var (
 	renewScript    = script("renew")
 	routesScript   = script("routes")
 	registerScript = script("lanes", "register")
-	reserveScript  = script("room", "reserve")
 	enqueueScript  = script("lanes", "room", "enqueue")
-	recoverScript  = script("lanes", "letters", "recover")
+	recoverScript  = script("lanes", "events", "letters", "recover")
 	hurryScript    = script("lanes", "hurry")
-	stepScript     = script("lanes", "letters", "gate", "health", "settle", "sweep", "take", "step")
+	stepScript     = script("lanes", "events", "letters", "gate", "health", "settle", "sweep", "take", "step")
 )
 
 // script joins Lua files, since a Redis script cannot import another.

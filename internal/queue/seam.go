@@ -3,6 +3,7 @@ package queue
 import (
 	"bytes"
 	"context"
+	"regexp"
 	"strconv"
 	"strings"
 	"sync"
@@ -80,6 +81,17 @@ func (s *seam) dequeue() *redis.Cmd {
 	// Asynq's deadline is only shown: the handler keeps its own.
 	msg := message{id: task.ID, queue: task.loop.shard.queue, timeout: s.consumer.opts.Timeout + leaseDuration}
 	return redis.NewCmdResult(string(msg.encode(ticket)), nil)
+}
+
+var ticketText = regexp.MustCompile(`^([\w.~%+-]+:[\w.~%+-]+) #\d+$`)
+
+// TicketLane reads what a worker lists in Asynq's UI in place of a payload.
+func TicketLane(payload []byte) (Lane, bool) {
+	match := ticketText.FindSubmatch(payload)
+	if match == nil {
+		return "", false
+	}
+	return Lane(match[1]), true
 }
 
 // handle runs the task that a ticket stands for, unless it has been run.

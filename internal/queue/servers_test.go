@@ -2,6 +2,8 @@ package queue
 
 import (
 	"errors"
+	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -43,16 +45,36 @@ func largeFanout() Fanout {
 	return f
 }
 
-func TestALargeFanoutIsStaged(t *testing.T) {
+func TestRoomIsKeptForDeadLetters(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	f := largeFanout()
-	must(t, r.offer(f).Err)
-	for _, task := range f.Tasks {
-		equal(t, "time to live", r.client.TTL(t.Context(), r.task(task.ID)).Val(), -1)
+	r := rigOn(t, testenv.RealRedis(t, "--maxmemory", "8mb").Client())
+	for r.offer(sharedFanout(slices.Repeat([]Lane{acmeLane}, 100)...)).Err == nil {
+		continue
 	}
-	equal(t, "queue", r.stats(), Stats{Waiting: 3})
-	r.checkInvariants()
+	accepted := r.stats().Waiting
+	start(t, r.consumer(func(*Task) Outcome { return failed(Dead, 5, "HTTP 503 Service Unavailable") }))
+	r.waitFor(Stats{Dead: accepted})
+	if memory, err := r.Memory(t.Context()); err != nil || memory.Used > 8<<20 {
+		t.Errorf("%d dead letters took Redis to %d bytes of 8 MiB: %v", accepted, memory.Used, err)
+	}
+}
+
+func TestHistoryGivesWayToEvents(t *testing.T) {
+	t.Parallel()
+	r := rigOn(t, testenv.RealRedis(t, "--maxmemory", "8mb").Client())
+	consumer := r.consumer(func(task *Task) Outcome {
+		return Outcome{Verdict: Done, History: Attempt{DeliveryID: task.ID, Response: strings.Repeat("x", 1024)}}
+	})
+	consumer.opts.HistoryCount = 1000
+	start(t, consumer)
+	for i := range 20 { // histories of three times Redis's memory
+		lane := NewLane("acme", strconv.Itoa(i))
+		must(t, r.offer(sharedFanout(slices.Repeat([]Lane{lane}, 1000)...)).Err)
+		r.waitFor(Stats{})
+	}
+	oldest, err := r.History(t.Context(), NewLane("acme", "0"))
+	must(t, err)
+	equal(t, "attempts kept", len(oldest), 20)
 }
 
 func TestAFullRedisIsStillWorked(t *testing.T) {

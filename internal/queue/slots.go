@@ -53,4 +53,4 @@ func (s *slots) use(claimed, used int) {
 
 func (s *slots) release(n int) { s.use(0, -n) }
 
-func (s *slots) weight(msg []byte) int { return 1 + len(msg)/s.slotBytes }
+func (s *slots) weight(size int) int { return 1 + size/s.slotBytes }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 )
 
@@ -49,11 +48,3 @@ func (s *Store) Stats(ctx context.Context) (Stats, error) {
 	}
 	return stats, nil
 }
-
-// AsynqConn lends the store's client to Asynq's Inspector or UI. Closing
-// either would close the client.
-func (s *Store) AsynqConn() asynq.RedisConnOpt { return lentClient{s.client} }
-
-type lentClient struct{ client redis.UniversalClient }
-
-func (l lentClient) MakeRedisClient() any { return l.client }

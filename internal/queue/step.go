@@ -38,7 +38,7 @@ func (l *shardLoop) step(ctx context.Context, req stepRequest) (stepReply, error
 	if c.opts.Notify != nil {
 		notifyTenant = escape(c.opts.NotifyTenant)
 	}
-	args := make([]any, 0, 18+5*len(req.settlements))
+	args := make([]any, 0, 18+6*len(req.settlements))
 	args = append(args,
 		c.id, req.sequence, req.confirmed, req.sweep, req.stopping, int(leaseDuration.Seconds()),
 		req.want, req.free, c.slots.reserve, c.slots.slotBytes,
@@ -64,16 +64,21 @@ func (l *shardLoop) readReply(values []any, holder string) (stepReply, error) {
 		backlog:    next[int64](r) == 1,
 		notices:    next[int64](r) == 1,
 	}
-	for _, group := range next[[]any](r) {
+	stored, groups := next[[]any](r), next[[]any](r)
+	events := []sharedEvent{{}} // a task refers to them from 1
+	for r.values = stored; len(r.values) > 0; {
+		events = append(events, sharedEvent{next[string](r), next[string](r)})
+	}
+	for _, group := range groups {
 		r.values, _ = group.([]any)
 		reg := &Registration{Lane: Lane(next[string](r)), Record: next[string](r), Revision: next[string](r), Disabled: next[string](r)}
 		for len(r.values) > 0 {
 			task := &Task{
-				ID: next[string](r), msg: []byte(next[string](r)),
+				ID: next[string](r), msg: []byte(next[string](r)), event: events[next[int64](r)],
 				Attempts: int(next[int64](r)), Crashes: int(next[int64](r)), Replayed: next[int64](r) == 1,
 				Registration: reg, holder: holder, loop: l,
 			}
-			task.weight = l.consumer.slots.weight(task.msg)
+			task.weight = l.consumer.slots.weight(len(task.msg) + len(task.event.tail))
 			reply.tasks = append(reply.tasks, task)
 		}
 	}

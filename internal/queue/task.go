@@ -18,23 +18,29 @@ type Task struct {
 	Replayed bool
 
 	msg    []byte
+	event  sharedEvent
 	holder string
 	loop   *shardLoop
 	weight int
 }
 
 // Payload returns the task's payload, or why it has none.
-func (t *Task) Payload() ([]byte, error) { return payloadOf(t.msg) }
+func (t *Task) Payload() ([]byte, error) {
+	payload, err := payloadOf(t.msg)
+	return joinEvent(payload, t.event.tail), err
+}
 
 // Verdict is what becomes of a task.
 type Verdict string
 
 // The verdicts, as lua/settle.lua knows them.
 const (
-	Done   Verdict = "done"
-	Retry  Verdict = "retry"
-	Dead   Verdict = "dead"
-	Tested Verdict = "tested"
+	Done  Verdict = "done"
+	Retry Verdict = "retry"
+	Dead  Verdict = "dead"
+	// Passed and Flunked end a test event, which is never tried again.
+	Passed  Verdict = "passed"
+	Flunked Verdict = "flunked"
 	// redeemed is Done for a replay, whose record is kept.
 	redeemed Verdict = "redeemed"
 )
@@ -83,14 +89,14 @@ func (t *Task) settlement(o Outcome, historyAge time.Duration) settlement {
 	if verdict == Done && t.Replayed {
 		verdict = redeemed
 	}
-	args := []any{string(verdict), t.ID, t.holder, string(t.Registration.Lane), history}
+	args := []any{string(verdict), t.ID, t.holder, string(t.Registration.Lane), t.event.id, history}
 	if verdict != Retry && verdict != Dead {
 		return settlement{args, len(history)}
 	}
 
 	var msg []byte
 	if o.Failure.Error != "" {
-		payload, err := t.Payload()
+		payload, err := payloadOf(t.msg)
 		if err != nil {
 			payload = t.msg // kept, in a message that the UI can show
 		}

@@ -8,8 +8,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/hibiken/asynq"
-
 	"github.com/hookfleet/hookfleet/internal/queue"
 )
 
@@ -34,25 +32,13 @@ func (c *console) routeActions(mux *http.ServeMux) {
 	}
 	for tab, run := range map[string]runner{
 		"archived_tasks": {c.store.ReplayTask, c.store.ReplayQueue},
-		"retry_tasks":    {c.hurryRetry, c.store.HurryRetries},
+		"retry_tasks":    {c.store.HurryRetry, c.store.HurryRetries},
 	} {
 		route := "POST " + oneQueue + "/" + tab
 		mux.Handle(route+"/{action}", c.ifOurs(c.runOne(run)))
 		mux.Handle(route+":batch_run", c.ifOurs(c.runBatch(run)))
 		mux.Handle(route+":run_all", c.ifOurs(c.runAll(run)))
 	}
-}
-
-// hurryRetry looks at the state first, because Asynq runs a task in any state.
-func (c *console) hurryRetry(_ context.Context, name, id string) error {
-	task, err := c.inspector.GetTaskInfo(name, id)
-	if err != nil {
-		return err
-	}
-	if task.State != asynq.TaskStateRetry {
-		return queue.ErrNotFound
-	}
-	return c.inspector.RunTask(name, id)
 }
 
 func (c *console) runOne(run runner) http.HandlerFunc {
@@ -86,7 +72,7 @@ func (c *console) runBatch(run runner) http.HandlerFunc {
 			switch err := run.one(r.Context(), r.PathValue("queue"), id); {
 			case err == nil:
 				started = append(started, id)
-			case isGone(err):
+			case errors.Is(err, queue.ErrNotFound):
 				gone = append(gone, id)
 			default:
 				c.fail(w, r, stoppedAfter(len(started), err))
@@ -119,12 +105,8 @@ func stoppedAfter(n int, err error) error {
 	return fmt.Errorf("stopped after %d deliveries, and safe to run again: %w", n, err)
 }
 
-func isGone(err error) bool {
-	return errors.Is(err, queue.ErrNotFound) || errors.Is(err, asynq.ErrTaskNotFound)
-}
-
 func (c *console) fail(w http.ResponseWriter, r *http.Request, err error) {
-	if isGone(err) {
+	if errors.Is(err, queue.ErrNotFound) {
 		http.Error(w, "This delivery is no longer in this list. Reload the page.", http.StatusNotFound)
 		return
 	}

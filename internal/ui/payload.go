@@ -2,14 +2,15 @@ package ui
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
+	"github.com/hibiken/asynqmon"
 
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/tasks"
@@ -25,11 +26,19 @@ const (
 	maxIndentCost = 16 << 20
 )
 
-// ticket is what a worker lists on the Servers page in place of a payload.
-var ticket = regexp.MustCompile(`^([\w.~%+-]+:[\w.~%+-]+) #\d+$`)
+// formatter adds a task's event to its payload, if that is stored apart.
+func formatter(store *queue.Store, format func([]byte) string) asynqmon.PayloadFormatterFunc {
+	return func(_ string, payload []byte) string {
+		whole, err := store.WholePayload(context.Background(), payload)
+		if err != nil {
+			return "The event could not be read (" + err.Error() + "). Reload the page."
+		}
+		return format(whole)
+	}
+}
 
 // summarize formats a payload for a row of a list.
-func summarize(_ string, payload []byte) string {
+func summarize(payload []byte) string {
 	d, err := tasks.Decode("", payload)
 	if err != nil {
 		return undecoded(payload, err, listBytes)
@@ -42,7 +51,7 @@ func summarize(_ string, payload []byte) string {
 }
 
 // describe formats a payload for the task's own page.
-func describe(_ string, payload []byte) string {
+func describe(payload []byte) string {
 	d, err := tasks.Decode("", payload)
 	if err != nil {
 		return undecoded(payload, err, detailBytes)
@@ -76,8 +85,8 @@ func undecoded(payload []byte, err error, limit int) string {
 		// Not shown, since nothing says what a later format keeps in it.
 		return fmt.Sprintf("This delivery (%s) was %v.", size(payload), tasks.ErrNewerVersion)
 	}
-	if match := ticket.FindSubmatch(payload); match != nil {
-		tenant, registration := queue.Lane(match[1]).IDs()
+	if lane, ok := queue.TicketLane(payload); ok {
+		tenant, registration := lane.IDs()
 		return strings.TrimSpace(field("tenant", tenant) + field("registration", registration))
 	}
 	return fmt.Sprintf("Damaged delivery (%.200s):\n%s", err, excerpt(payload, limit))

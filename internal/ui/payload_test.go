@@ -35,7 +35,7 @@ var payloads = map[string]struct {
 func TestFormatters(t *testing.T) {
 	t.Parallel()
 	for name, c := range payloads {
-		for _, text := range []string{summarize("", c.payload), describe("", c.payload)} {
+		for _, text := range []string{summarize(c.payload), describe(c.payload)} {
 			if !strings.Contains(text, c.want) {
 				t.Errorf("%s: %q is missing from %.400q", name, c.want, text)
 			}
@@ -52,7 +52,7 @@ func FuzzFormatters(f *testing.F) {
 		if d, err := tasks.Decode("", payload); err == nil {
 			header -= len(d.Data)
 		}
-		for limit, text := range map[int]string{listBytes: summarize("", payload), detailBytes: describe("", payload)} {
+		for limit, text := range map[int]string{listBytes: summarize(payload), detailBytes: describe(payload)} {
 			if json.Valid([]byte(text)) || !utf8.ValidString(text) || len(text) > 3*limit+6*header+1000 {
 				t.Errorf("%.200q is shown as %d bytes: %.200q", payload, len(text), text)
 			}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/hibiken/asynq"
 	"github.com/hibiken/asynqmon"
-	"github.com/redis/go-redis/v9"
 
 	"github.com/hookfleet/hookfleet/internal/auth"
 	"github.com/hookfleet/hookfleet/internal/queue"
@@ -25,9 +24,8 @@ const (
 
 // A console borrows the store's Redis client, so none of its parts is closed.
 type console struct {
-	store     *queue.Store
-	inspector *asynq.Inspector
-	log       *slog.Logger
+	store *queue.Store
+	log   *slog.Logger
 	// Two asynqmons. The first shows less of a payload, and has no Redis page
 	// because its client is wrapped.
 	lists, details http.Handler
@@ -35,13 +33,12 @@ type console struct {
 
 // New returns the handler of /ui and all below it. It expects whole paths.
 func New(store *queue.Store, token auth.Token, log *slog.Logger) (http.Handler, error) {
-	client, _ := store.AsynqConn().MakeRedisClient().(redis.UniversalClient)
-	monitor := func(conn asynq.RedisConnOpt, format asynqmon.PayloadFormatterFunc) http.Handler {
-		return asynqmon.New(asynqmon.Options{RootPath: root, RedisConnOpt: conn, PayloadFormatter: format})
+	monitor := func(conn asynq.RedisConnOpt, format func([]byte) string) http.Handler {
+		return asynqmon.New(asynqmon.Options{RootPath: root, RedisConnOpt: conn, PayloadFormatter: formatter(store, format)})
 	}
 	c := &console{
-		store: store, inspector: asynq.NewInspector(store.AsynqConn()), log: log,
-		lists: monitor(gentleClient{client}, summarize), details: monitor(store.AsynqConn(), describe),
+		store: store, log: log,
+		lists: monitor(store.ListingConn(), summarize), details: monitor(store.AsynqConn(), describe),
 	}
 	index, err := newPage(c.lists)
 	if err != nil {

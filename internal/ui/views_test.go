@@ -124,3 +124,19 @@ func BenchmarkListOfLargeEvents(b *testing.B) {
 		})
 	}
 }
+
+func TestAnEventThatTasksShareIsShownWithEach(t *testing.T) {
+	t.Parallel()
+	fleet := fleettest.New(t)
+	s := newSite(t, fleet)
+	fleet.Receiver(testenv.Status(http.StatusForbidden))
+	fleet.Receiver(testenv.Status(http.StatusForbidden))
+	deliveries, err := fleet.Acme.Dispatch(t.Context(), producer.Event{Type: "a.b", Data: map[string]string{"marker": strings.Repeat("x", 20_000)}})
+	must(t, err)
+	const queuePath = "/ui/api/queues/hookfleet"
+	wantAll(t, s.get(queuePath+"/scheduled_tasks"), "acme", "a.b", "marker")
+	fleet.StartWorker()
+	fleet.WaitForDead(fleet.Acme, 2)
+	wantAll(t, s.get(queuePath+"/archived_tasks"), "acme", "a.b", "marker")
+	wantAll(t, s.get(queuePath+"/tasks/"+deliveries[1].ID), "marker", strings.Repeat("x", 20_000))
+}

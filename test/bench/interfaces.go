@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	apiToken = "a token for the benchmark"
+	apiToken = "token-of-the-benchmark"
 	callers  = 16
 )
 
@@ -28,7 +28,7 @@ type server struct {
 
 func (g *rig) serve() server {
 	addr := testenv.FreeAddr(g.t)
-	testenv.Start(g.t, testenv.Binaries(g.t).Producer, append(g.env(), "HOOKFLEET_API_LISTEN="+addr, "HOOKFLEET_API_TOKEN="+apiToken), "serve")
+	testenv.Start(g.t, testenv.Binaries(g.t).Producer, append(g.env(), "HOOKFLEET_API_LISTEN="+addr, "HOOKFLEET_API_TOKEN="+apiToken), "serve").WaitForOutput(addr)
 	s := server{g, "http://" + addr, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: callers}}}
 	g.waitUntil("the API", func() bool { return s.try(http.MethodGet, "/readyz", nil) == nil })
 	return s

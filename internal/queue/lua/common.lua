@@ -3,6 +3,7 @@
 -- the slot it refuses the whole script instead of failing it half-way.
 local ASYNQ, OWN = KEYS[1], KEYS[2]
 local TASK = ASYNQ .. 't:'
+local SHORT_HISTORY = 20 -- the attempts that are kept however full Redis is
 local call = redis.call
 
 local clock = call('TIME')

@@ -14,52 +14,36 @@ end
 local refusal = reserve(bytes)
 if repeated then refusal = nil end
 
-local function write(count, shared, at_front)
-  for _ = 1, count do
-    local id, lane, head = arg(), arg(), arg()
-    call('HSET', TASK .. id, 'msg', head .. shared, 'state', 'scheduled', 'lane', lane)
+local function write(count, event, tail, at_front)
+  if event ~= '' then call('HSET', OWN .. 'event:' .. event, 'tail', tail, 'tasks', count) end
+  for i = cursor + 1, cursor + 3 * count, 3 do
+    local id, lane, msg = ARGV[i], ARGV[i + 1], ARGV[i + 2]
+    if event ~= '' then
+      call('HSET', TASK .. id, 'msg', msg, 'state', 'scheduled', 'lane', lane, 'event', event)
+    else
+      call('HSET', TASK .. id, 'msg', msg .. tail, 'state', 'scheduled', 'lane', lane)
+    end
     join(lane, id, at_front)
   end
 end
 
--- A large fan-out was uploaded beforehand, to keep this script short.
-local function adopt_staged(count)
-  local keys = {}
-  for i = 1, count do keys[i] = OWN .. 'staged:' .. ARGV[cursor + 3 * i - 2] end
-  for _, key in ipairs(keys) do
-    if call('EXISTS', key) == 0 then return false end
-  end
-  for _, key in ipairs(keys) do
-    local id, lane, _ = arg(), arg(), arg()
-    call('RENAME', key, TASK .. id)
-    call('PERSIST', TASK .. id)
-    join(lane, id)
-  end
-  return true
-end
-
 local reply, accepted = {'0'}, false
 while cursor < #ARGV do
-  local claim, record, mode, shared, count = arg(), arg(), arg(), arg(), tonumber(arg())
-  local next_event = cursor + 3 * count
+  local claim, record, urgent, event, tail, count = arg(), arg(), arg(), arg(), arg(), tonumber(arg())
   local status, found = 'ok', claim ~= '' and call('GET', claim)
   if found then
     status = 'claimed'
   elseif refusal then
     status = refusal
   elseif not repeated then
-    if mode ~= 'staged' then
-      write(count, shared, mode == 'urgent')
-    elseif not adopt_staged(count) then
-      status = 'unstaged'
-    end
-    if status == 'ok' and record ~= '' then call('SET', claim, record, 'EX', 86400) end
+    write(count, event, tail, urgent == '1')
+    if record ~= '' then call('SET', claim, record, 'EX', 86400) end
   end
   -- A claim is waited on as well: no replica may have confirmed the first call.
   accepted = accepted or status == 'ok' or (status == 'claimed' and not refusal)
   reply[#reply + 1] = status
   reply[#reply + 1] = found or ''
-  cursor = next_event
+  cursor = cursor + 3 * count
 end
 
 if accepted then

@@ -7,6 +7,7 @@
 local FIRST_WINDOW, LEAST_WINDOW, DEFAULT_CEILING = 8, 2, 128
 local RANK, TOP_RANK = 2 ^ 42, 2000 -- both parts fit a double's 53 bits
 local CATCH_UP_US = 20000 -- how late a worker may be and still keep a rate
+local LIGHT_BACKLOG, LIGHT_BUSY = 16, 8 -- a lane below both keeps the head start of an idle one
 local BUSY = OWN .. 'busy'
 
 local tenants, lanes = {}, {}
@@ -25,7 +26,7 @@ local function load_lane(name)
   if lane then return lane end
   local key = OWN .. 'reg:' .. name
   local f = call('HMGET', key, 'record', 'revision', 'disabled', 'ceiling', 'interval', 'window', 'next_us',
-    'stalled_ms', 'failing_ms')
+    'stalled_ms', 'failing_ms', 'failed_ms', 'proven')
   local ceiling = tonumber(f[4]) or 0
   lane = {
     name = name, key = key, list = OWN .. 'lane:' .. name, tenant = load_tenant(tenant_of(name)),
@@ -37,6 +38,8 @@ local function load_lane(name)
     next_us = tonumber(f[7]) or 0,
     stalled_ms = tonumber(f[8]) or 0,
     failing_ms = tonumber(f[9]) or 0,
+    failed_ms = tonumber(f[10]) or 0,
+    proven = tonumber(f[11]) or 0,
   }
   -- Tasks of an inactive registration only have to be buried.
   if lane.record == '' or lane.disabled ~= '' then lane.interval, lane.window = 0, DEFAULT_CEILING end
@@ -84,17 +87,18 @@ local function rank(busy)
 end
 
 local function place_lane(lane)
-  if lane.waiting == nil then lane.waiting = call('EXISTS', lane.list) == 1 end
+  local waiting = call('LLEN', lane.list)
   local due_ms = lane.rest_until
   if lane.interval > 0 and lane.next_us > now_us then due_ms = math.ceil(lane.next_us / 1000) end
-  local has_room = lane.waiting and lane.busy < math.floor(lane.window)
+  local has_room = waiting > 0 and lane.busy < math.floor(lane.window)
   if has_room and not due_ms then
-    call('ZADD', lane.tenant.ready, rank(lane.busy), lane.name)
+    local light = waiting <= LIGHT_BACKLOG and lane.busy < LIGHT_BUSY and lane.proven == 1 and not lane.passed_over
+    call('ZADD', lane.tenant.ready, light and now_ms - HEAD_START_MS or rank(lane.busy), lane.name)
   else
     call('ZREM', lane.tenant.ready, lane.name)
     if has_room then call('ZADD', OWN .. 'timers', due_ms, lane.name) end
   end
-  lane.moved, lane.waiting, lane.tenant.moved = false, nil, true
+  lane.moved, lane.tenant.moved = false, true
 end
 
 local function place_all()

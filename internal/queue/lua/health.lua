@@ -1,5 +1,7 @@
 -- Follows how each endpoint fares, and disables those that are gone.
 local WARN_AFTER_MS = 3600 * 1000
+-- Failures further apart than this are separate mishaps of a quiet endpoint.
+local LONGEST_GAP_MS = 24 * 3600 * 1000
 
 -- Leaves a notice for a worker to send. The operators' own endpoints cause
 -- none, or a failing one would be told about itself for ever.
@@ -20,16 +22,21 @@ end
 
 local function note_success(lane)
   widen(lane)
+  remember(lane, 'proven', 1)
   remember(lane, 'stalled_ms', 0)
   remember(lane, 'failing_ms', 0)
 end
 
 local function note_failure(settings, lane, signal, reason, gave_up)
   if signal == 'overloaded' or signal == 'stalled' then narrow(lane) end
-  if signal == 'stalled' then remember(lane, 'stalled_ms', now_ms) end
+  if signal == 'stalled' then
+    remember(lane, 'stalled_ms', now_ms)
+    remember(lane, 'proven', 0)
+  end
   if signal == 'gone' then return disable(settings, lane, 'the endpoint answered 410 Gone') end
 
-  if lane.failing_ms == 0 then remember(lane, 'failing_ms', now_ms) end
+  if lane.failing_ms == 0 or now_ms - lane.failed_ms > LONGEST_GAP_MS then remember(lane, 'failing_ms', now_ms) end
+  remember(lane, 'failed_ms', now_ms)
   local failing_for = now_ms - lane.failing_ms
   if settings.disable_after_ms > 0 and failing_for >= settings.disable_after_ms then
     return disable(settings, lane, 'every attempt failed for ' .. settings.disable_after .. '; the last: ' .. reason)

@@ -1,5 +1,12 @@
--- Makes a batch of the retries that are not yet due, due. Returns how many.
-local ids = call('ZRANGEBYSCORE', ASYNQ .. 'retry', '(' .. now_s, '+inf', 'LIMIT', 0, arg())
-for _, id in ipairs(ids) do call('ZADD', ASYNQ .. 'retry', now_s, id) end
+-- Makes retries due: one by id, or a batch of those that are not yet. Returns
+-- how many.
+local RETRY, mode, which = ASYNQ .. 'retry', arg(), arg()
+local ids = {}
+if mode == 'batch' then
+  ids = call('ZRANGEBYSCORE', RETRY, '(' .. now_s, '+inf', 'LIMIT', 0, which)
+elseif call('ZSCORE', RETRY, which) then
+  ids = {which}
+end
+for _, id in ipairs(ids) do call('ZADD', RETRY, now_s, id) end
 ring()
 return #ids

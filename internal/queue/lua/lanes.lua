@@ -8,10 +8,14 @@ local function ring()
   end
 end
 
+-- A lane that was idle goes before those that have a backlog, unless they have
+-- waited this long.
+local HEAD_START_MS = 10000
+
 -- Offers lanes to the workers at the best rank. The step that visits a lane
 -- checks its limits, so none are read here.
 local function offer(lanes)
-  local by_tenant, tenants, rank = {}, {'NX'}, string.format('%.0f', now_ms)
+  local by_tenant, tenants, rank = {}, {'NX'}, string.format('%.0f', now_ms - HEAD_START_MS)
   for _, lane in ipairs(lanes) do
     local tenant = tenant_of(lane)
     local args = by_tenant[tenant]

@@ -40,8 +40,9 @@ end
 local function purge(lane, id)
   exhume(lane, id)
   unindex('replayed:', lane, id)
-  local state = call('HGET', TASK .. id, 'state')
-  if state == 'archived' or state == 'completed' then
+  local fields = call('HMGET', TASK .. id, 'state', 'event')
+  if fields[1] == 'archived' or fields[1] == 'completed' then
+    release_event(fields[2])
     call('ZREM', ASYNQ .. 'completed', id)
     call('DEL', TASK .. id)
   else

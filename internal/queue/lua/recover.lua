@@ -29,5 +29,6 @@ for _, id in ipairs(ids) do
     changed = changed + 1
   end
 end
+flush_events()
 if flush_lanes() then ring() end
 return {changed, #ids}

@@ -2,6 +2,7 @@
 -- to drain it. INFO is slow, so each reading grants an allowance that lasts a
 -- second at most, and is small enough for all shards to spend theirs at once.
 local ROOM = OWN .. 'room'
+local BURIAL_BYTES = 600 -- what a task gains by becoming a dead letter
 
 local function info(section)
   local text = redis.pcall('INFO', section)
@@ -10,6 +11,13 @@ end
 
 local function field(text, name)
   return tonumber(string.match(text, '\n' .. name .. ':(%d+)') or 0)
+end
+
+-- History must never be why an event is refused.
+local function shed_history()
+  local keys = call('SPOP', OWN .. 'long-histories', 32)
+  for _, key in ipairs(keys) do call('LTRIM', key, 0, SHORT_HISTORY - 1) end
+  return #keys > 0
 end
 
 -- Returns nil, or why the bytes are refused.
@@ -30,7 +38,11 @@ local function reserve(bytes)
   if string.find(memory, 'maxmemory_policy:allkeys') then return 'evicting' end
   local limit = field(memory, 'maxmemory')
   if limit == 0 then limit = field(memory, 'total_system_memory') end
-  local headroom = limit > 0 and limit * 0.8 - field(memory, 'used_memory') or 2 ^ 30
+  if limit == 0 then limit = 2 ^ 40 end
+  local used = field(memory, 'used_memory')
+  if used > limit * 0.6 and shed_history() then used = field(info('memory'), 'used_memory') end
+  local unfinished = call('ZCARD', ASYNQ .. 'scheduled') + call('ZCARD', ASYNQ .. 'retry')
+  local headroom = math.min(limit * 0.8, limit - unfinished * BURIAL_BYTES) - used
   if headroom < tonumber(bytes) then return 'full' end
   call('HSET', ROOM, 'left', string.format('%.0f', (headroom - bytes) / 32))
 end

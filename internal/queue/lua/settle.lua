@@ -4,7 +4,11 @@ local REPLAYED_KEPT_S = 30 * 86400
 local STATS_KEPT_S = 90 * 86400
 
 local function deactivate(ids)
-  for _, id in ipairs(ids) do call('LREM', ACTIVE, -1, id) end
+  -- LREM scans, and requests that hang pile up at the list's old end. One
+  -- step's tasks are mostly of an age, so one of them shows the nearer end.
+  local from = '-1'
+  if #ids > 8 and (call('LPOS', ACTIVE, ids[1]) or 0) * 2 < call('LLEN', ACTIVE) then from = '1' end
+  for _, id in ipairs(ids) do call('LREM', ACTIVE, from, id) end
   call_with('ZREM', LEASE, ids)
   call_with('HDEL', HOLDERS, ids)
 end
@@ -24,11 +28,20 @@ end
 
 local function keep_history(settings, lane)
   local key = OWN .. 'history:' .. lane.name
-  if call_with('LPUSH', key, lane.history) > settings.history_count then
-    call('LTRIM', key, 0, settings.history_count - 1)
+  local length = call_with('LPUSH', key, lane.history)
+  if length > SHORT_HISTORY and length - #lane.history <= SHORT_HISTORY then
+    call('SADD', OWN .. 'long-histories', key)
   end
-  -- An entry opens with the time at which it expires.
-  while (tonumber(string.match(call('LINDEX', key, -1) or '', '^%d+') or now_ms)) < now_ms do call('RPOP', key) end
+  if length > settings.history_count then
+    call('LTRIM', key, '0', tostring(settings.history_count - 1))
+  else
+    -- An entry opens with the time at which it expires. Readers skip those
+    -- that have, so it is enough to drop them faster than new ones come.
+    for _ = 1, #lane.history + 4 do
+      if tonumber(string.match(call('LINDEX', key, '-1') or '', '^%d+') or now_ms) >= now_ms then break end
+      call('RPOP', key)
+    end
+  end
   call('PEXPIRE', key, settings.history_ms)
 end
 
@@ -41,7 +54,7 @@ end
 local function read_outcomes(n)
   local outcomes, ids = {}, {}
   for i = 1, n do
-    local o = {verb = arg(), id = arg(), holder = arg(), lane = arg(), history = arg()}
+    local o = {verb = arg(), id = arg(), holder = arg(), lane = arg(), event = arg(), history = arg()}
     if o.verb == 'retry' or o.verb == 'dead' then
       o.msg, o.attempts, o.detail, o.signal, o.reason, o.revision = arg(), arg(), arg(), arg(), arg(), arg()
     end
@@ -71,7 +84,7 @@ local function settle(settings, n)
   local released, finished, processed, failed = {}, {}, 0, 0
   for i, o in ipairs(outcomes) do
     local held = holders[i] == o.holder
-    local delivered = o.verb == 'done' or o.verb == 'redeemed'
+    local delivered = o.verb == 'done' or o.verb == 'redeemed' or o.verb == 'passed'
     -- A success that comes after its lease ran out still saves a repeat.
     if held or (delivered and call('ZREM', ASYNQ .. 'scheduled', o.id) == 1) then
       local lane = load_lane(o.lane)
@@ -89,7 +102,8 @@ local function settle(settings, n)
         call('ZADD', ASYNQ .. 'completed', now_s + REPLAYED_KEPT_S, o.id)
       else
         finished[#finished + 1] = TASK .. o.id
-        if o.verb == 'tested' then call('SET', OWN .. 'test:' .. o.id, o.history, 'EX', 60) end
+        release_event(o.event)
+        if o.verb == 'passed' or o.verb == 'flunked' then call('SET', OWN .. 'test:' .. o.id, o.history, 'EX', 60) end
       end
       processed = processed + 1
       if o.history ~= '' then

@@ -27,6 +27,7 @@ end
 settle(settings, tonumber(arg()))
 if sweeping then sweep(settings) end
 local sweep_again = unfinished
+flush_events()
 forward_due()
 flush_lanes()
 place_all()
@@ -46,4 +47,4 @@ local due_ms = math.min(first_score(ASYNQ .. 'retry') * 1000, first_score(OWN ..
 
 local function flag(value) return value and 1 or 0 end
 local notices = sweeping and call('EXISTS', OWN .. 'notices') == 1
-return {math.ceil(due_ms - now_ms), flag(again), flag(sweep_again), flag(backlog), flag(notices), haul.groups}
+return {math.ceil(due_ms - now_ms), flag(again), flag(sweep_again), flag(backlog), flag(notices), haul.events, haul.groups}

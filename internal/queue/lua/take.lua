@@ -1,18 +1,40 @@
 -- Shares a worker's free slots among the ready tenants, and each tenant's share
 -- among its ready lanes, those with the least in flight first.
 --
--- The worker's last slots are a reserve. Its first half goes only to lanes with
--- little in flight, and its second only to such lanes of tenants with little in
--- flight, so endpoints that hang or flood cannot take every slot.
+-- The worker's last slots are a reserve, so that endpoints that hang or flood
+-- cannot take them all. Its terms tighten as it is used up:
+--   its first half: lanes with little in flight;
+--   the next quarter: of a tenant with much in flight, only such lanes as have answered before;
+--   the last quarter: only tenants with little in flight.
 local MOST_LANES, MOST_BYTES = 96, 2 * 1024 * 1024 -- bound the script's time
 local QUANTUM = 8 -- fewer tasks than this do not pay for visiting a lane
-local STALL_MEMORY_MS, STALL_REST_MS = 60000, 1000
+local STALL_MEMORY_MS, REST_MS = 30000, 1000
 
 -- The requests in flight below which a lane of this tenant gets another slot.
 local function lane_cap(slots, tenant)
   if slots.free > slots.reserve then return TOP_RANK + 1 end
-  if slots.free * 2 <= slots.reserve and tenant.busy >= math.ceil(slots.free / 4) then return 0 end
+  if slots.free * 4 <= slots.reserve and tenant.busy >= math.ceil(slots.free / 4) then return 0 end
   return math.ceil(slots.free / 16)
+end
+
+-- Whether the lane would probably only tie up the reserve. One that has just
+-- timed out may try a single request, while most of the reserve is free.
+local function is_suspect(slots, lane)
+  if slots.free > slots.reserve then return false end
+  if now_ms - lane.stalled_ms < STALL_MEMORY_MS then return lane.busy > 0 or slots.free * 4 <= slots.reserve * 3 end
+  return slots.free * 2 <= slots.reserve and lane.proven == 0 and lane.tenant.busy >= slots.reserve
+end
+
+local function read_event(event, slots, haul)
+  local found = haul.known[event]
+  if not found then
+    local tail = call('HGET', OWN .. 'event:' .. event, 'tail') or ''
+    found = {number = #haul.events / 2 + 1, size = #tail}
+    haul.known[event], haul.events[#haul.events + 1] = found, event
+    haul.events[#haul.events + 1] = tail
+    slots.bytes = slots.bytes + #tail
+  end
+  return found.number, found.size
 end
 
 local function may_take(slots, lane)
@@ -20,10 +42,9 @@ local function may_take(slots, lane)
 end
 
 local function take_from(lane, share, slots, haul)
-  lane.moved = true
-  -- An endpoint that has just timed out would only tie up the reserve.
-  if slots.free <= slots.reserve and now_ms - lane.stalled_ms < STALL_MEMORY_MS then
-    lane.rest_until = now_ms + STALL_REST_MS
+  lane.moved, lane.passed_over = true, true
+  if is_suspect(slots, lane) then
+    lane.rest_until = now_ms + REST_MS
     return 0
   end
   local n = math.min(lane_allows(lane), share, slots.want)
@@ -40,18 +61,19 @@ local function take_from(lane, share, slots, haul)
       break
     end
     local key = TASK .. id
-    local f = call('HMGET', key, 'msg', 'state', 'attempts', 'crashes', 'replayed')
+    local f = call('HMGET', key, 'msg', 'state', 'attempts', 'crashes', 'replayed', 'event')
     if f[2] == 'scheduled' then
       call('HSET', key, 'state', 'active')
-      local msg = f[1] or ''
-      local weight = 1 + math.floor(#msg / slots.bytes_each)
+      local msg, event, event_size = f[1] or '', 0, 0
+      if f[6] then event, event_size = read_event(f[6], slots, haul) end
+      local weight = 1 + math.floor((#msg + event_size) / slots.bytes_each)
       slots.free, slots.want, slots.bytes = slots.free - weight, slots.want - weight, slots.bytes + #msg
       add_busy(lane, 1)
       took = took + 1
       haul.ids[#haul.ids + 1] = id
       local at = #group
-      group[at + 1], group[at + 2] = id, msg
-      group[at + 3], group[at + 4], group[at + 5] = tonumber(f[3]) or 0, tonumber(f[4]) or 0, f[5] and 1 or 0
+      group[at + 1], group[at + 2], group[at + 3] = id, msg, event
+      group[at + 4], group[at + 5], group[at + 6] = tonumber(f[3]) or 0, tonumber(f[4]) or 0, f[5] and 1 or 0
     else
       haul.cut_short = true
       -- Archived by one of Asynq's own tools while it waited.
@@ -60,6 +82,7 @@ local function take_from(lane, share, slots, haul)
   end
 
   if took > 0 then
+    lane.passed_over = false
     haul.groups[#haul.groups + 1] = group
     if lane.interval > 0 then remember(lane, 'next_us', next_turn(lane) + took * lane.interval) end
   end
@@ -82,7 +105,7 @@ local function take_for(tenant, share, slots, haul)
 end
 
 local function take(slots, holder, lease_s)
-  local haul = {groups = {}, ids = {}, visited = 0, cut_short = false}
+  local haul = {groups = {}, ids = {}, events = {}, known = {}, visited = 0, cut_short = false}
   if slots.want < 1 or call('EXISTS', ASYNQ .. 'paused') == 1 then return haul end
 
   local names = call('ZRANGE', OWN .. 'ready', 0, MOST_LANES - 1)

@@ -1,12 +1,24 @@
-package ui
+package queue
 
 import (
 	"context"
 	"errors"
 	"slices"
 
+	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 )
+
+// AsynqConn lends the store's client to Asynq's Inspector or UI. Closing
+// either would close the client.
+func (s *Store) AsynqConn() asynq.RedisConnOpt { return lentClient{s.client} }
+
+// ListingConn is AsynqConn for reading lists of tasks without holding Redis.
+func (s *Store) ListingConn() asynq.RedisConnOpt { return lentClient{gentleClient{s.client}} }
+
+type lentClient struct{ client redis.UniversalClient }
+
+func (l lentClient) MakeRedisClient() any { return l.client }
 
 // The digests of the scripts with which Asynq reads a page of a list and of a
 // sorted set. If an upgrade changes them, its own scripts run.
@@ -21,9 +33,6 @@ const tasksPerRead = 4
 // A gentleClient reads a page of tasks a few at a time. Asynq's scripts read it
 // whole, which with large events stops all deliveries each time the page polls.
 type gentleClient struct{ redis.UniversalClient }
-
-// MakeRedisClient implements [asynq.RedisConnOpt].
-func (g gentleClient) MakeRedisClient() any { return g }
 
 func (g gentleClient) EvalSha(ctx context.Context, digest string, keys []string, args ...any) *redis.Cmd {
 	var ids *redis.Cmd

@@ -1,4 +1,4 @@
-package ui
+package queue
 
 import (
 	"reflect"
@@ -31,7 +31,7 @@ func TestGentleClientReadsWhatAsynqsScriptsRead(t *testing.T) {
 		}
 		return append(pending, scheduled...)
 	}
-	got := read(asynq.NewInspector(gentleClient{rdb}), false)
+	got := read(asynq.NewInspectorFromRedisClient(gentleClient{rdb}), false)
 	want := read(asynq.NewInspectorFromRedisClient(rdb), true)
 	if len(got) != 18 || !reflect.DeepEqual(got, want) {
 		t.Errorf("read %d tasks that differ from Asynq's %d", len(got), len(want))

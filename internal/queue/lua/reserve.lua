@@ -1,1 +1,0 @@
-return reserve(arg()) or 'ok'
