@@ -16,11 +16,7 @@ import (
 	"time"
 )
 
-const (
-	defaultMaxIdleConns = 1024
-	idleTimeout         = 90 * time.Second
-	maxHeaderBytes      = 64 << 10
-)
+const defaultMaxIdleConns = 1024
 
 // Options configures a [Client]. The zero value is safe for production.
 type Options struct {
@@ -41,8 +37,9 @@ type Options struct {
 
 // Client posts to the destinations that its policy allows. It is safe for concurrent use.
 type Client struct {
-	guard     *guard
-	transport *http.Transport
+	guard  *guard
+	dialer *dialer
+	idle   *pool
 }
 
 // NewClient validates opts and returns a client. It does not use the network.
@@ -73,19 +70,11 @@ func NewClient(opts Options) (*Client, error) {
 			return nil, err
 		}
 	}
-	return &Client{guard: guard, transport: &http.Transport{
-		DialContext:            dialer.connect,
-		DialTLSContext:         dialer.connect,
-		DisableCompression:     true,
-		MaxIdleConns:           idleConns,
-		MaxIdleConnsPerHost:    idleConns,
-		IdleConnTimeout:        idleTimeout,
-		MaxResponseHeaderBytes: maxHeaderBytes,
-	}}, nil
+	return &Client{guard, dialer, &pool{capacity: idleConns, byOrigin: make(map[origin][]*conn)}}, nil
 }
 
 // Close closes the idle connections. Requests in flight carry on.
-func (c *Client) Close() { c.transport.CloseIdleConnections() }
+func (c *Client) Close() { c.idle.closeIdleFor(0) }
 
 // Post checks target, which normally comes from [Policy.CheckURL], and sends
 // body to it. Any status is a [Response], and redirects are not followed.
@@ -108,12 +97,46 @@ func (c *Client) Post(ctx context.Context, target *url.URL, header http.Header, 
 	if err != nil {
 		return Response{}, fmt.Errorf("resolve %s: %w", target.Hostname(), err)
 	}
-	ex := &exchange{Context: ctx, dest: dest, useTLS: target.Scheme == "https"}
-	resp, err := ex.send(c.transport, target, withCredentials(header, target.User), body)
+	resp, err := c.send(ctx, dest, request{target, withCredentials(header, target.User), body})
 	if err != nil {
 		return Response{}, fmt.Errorf("POST to %s: %w", target.Host, err)
 	}
 	return resp, nil
+}
+
+func (c *Client) send(ctx context.Context, dest destination, req request) (Response, error) {
+	if err := ctx.Err(); err != nil {
+		return Response{}, err
+	}
+	to := origin{req.target.Scheme, req.target.Host}
+	if kept := c.idle.get(to); kept != nil {
+		// Some servers close an idle connection with a 408, and others with no word.
+		resp, reusable, err := c.sendOn(ctx, kept, req)
+		closed := resp.Status == http.StatusRequestTimeout && !reusable || err != nil && !errors.Is(err, errBadResponse)
+		if !closed || ctx.Err() != nil {
+			return resp, err
+		}
+	}
+	opened, err := c.dialer.connect(ctx, req.target, dest)
+	if err != nil {
+		// A dialer's own deadline can pass a moment before the context's.
+		if deadline, bounded := ctx.Deadline(); bounded && !time.Now().Before(deadline) {
+			err = context.DeadlineExceeded
+		}
+		return Response{}, cmp.Or(ctx.Err(), err)
+	}
+	resp, _, err := c.sendOn(ctx, newConn(to, opened), req)
+	return resp, err
+}
+
+func (c *Client) sendOn(ctx context.Context, on *conn, req request) (resp Response, reusable bool, err error) {
+	resp, reusable, err = on.exchange(ctx, req)
+	if reusable {
+		c.idle.put(on)
+	} else {
+		on.close()
+	}
+	return resp, reusable, err
 }
 
 // withCredentials returns the header to send, copying it only if it has to change.

@@ -4,51 +4,34 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"net/netip"
+	"net/url"
 	"time"
 )
 
-const (
-	// fallbackDelay is how long an address has before the next is tried too (RFC 8305).
-	fallbackDelay = 250 * time.Millisecond
-	// dialGrace lets a connection that its request no longer needs join the idle pool.
-	dialGrace = time.Second
-	// maxDialTime bounds connecting when the request's context never ends.
-	maxDialTime = 2 * time.Minute
-)
+// fallbackDelay is how long an address has before the next is tried too (RFC 8305).
+const fallbackDelay = 250 * time.Millisecond
+
+var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080"}
+
+func portOf(u *url.URL) string { return cmp.Or(u.Port(), defaultPorts[u.Scheme]) }
 
 type dialFunc func(ctx context.Context, network, address string) (net.Conn, error)
 
-// dialer opens the Transport's connections. It never resolves a name: the
-// addresses come from the exchange that asked for the connection.
+// dialer opens connections. It never resolves a name: it is given the addresses
+// that were checked.
 type dialer struct {
 	dial dialFunc
 	tls  *tls.Config
 }
 
-func (d *dialer) connect(ctx context.Context, _, address string) (net.Conn, error) {
-	ex, ok := ctx.Value(exchangeKey{}).(*exchange)
-	if !ok {
-		return nil, errors.New("refusing to dial a destination that was not checked")
-	}
-	_, port, err := net.SplitHostPort(address)
-	if err != nil {
-		return nil, err
-	}
-
-	// The Transport detaches dials from their request, so a hung one would stay for good.
-	ctx, cancel := context.WithTimeout(ctx, maxDialTime)
-	defer cancel()
-	stop := context.AfterFunc(ex.Context, func() { time.AfterFunc(dialGrace, cancel) })
-	defer stop()
-
-	conn, err := d.firstToAnswer(ctx, ex.dest.addrs, port)
-	if err != nil || !ex.useTLS {
+func (d *dialer) connect(ctx context.Context, target *url.URL, dest destination) (net.Conn, error) {
+	conn, err := d.firstToAnswer(ctx, dest.addrs, portOf(target))
+	if err != nil || target.Scheme != "https" {
 		return conn, err
 	}
-	return handshake(ctx, conn, d.tls, ex.dest.host)
+	return handshake(ctx, conn, d.tls, dest.host)
 }
 
 // firstToAnswer tries the addresses in order, moving on when one fails or is slow.

@@ -166,7 +166,6 @@ func TestSilentPeersTimeOutAndAreHungUpOn(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 15*time.Second)
 			defer cancel()
 			_, err := post(ctx, newClient(t, opts), tc.url)
-			time.Sleep(dialGrace)
 			synctest.Wait()
 			if !errors.Is(err, context.DeadlineExceeded) || !hungUp.Load() {
 				t.Errorf("%s: got %v, hung up = %v", name, err, hungUp.Load())

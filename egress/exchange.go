@@ -1,29 +1,37 @@
 package egress
 
 import (
+	"bufio"
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io"
-	"net"
+	"math"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
-	"sync/atomic"
+	"sync"
 	"time"
 )
 
+// An exchange happens on the caller's goroutine, with net/http writing the
+// request and parsing the response. http.Transport would pass each request
+// through two more goroutines, which costs a worker a sixth of its speed.
+
 const (
-	keptBodyBytes = 1 << 10
+	maxHeaderBytes = 64 << 10
+	keptBodyBytes  = 1 << 10
 	// Reading a body to its end keeps the connection usable. Past these
 	// bounds a new connection is the cheaper choice.
 	maxDrainBytes = 64 << 10
 	maxBodyWait   = time.Second
+	// A socket takes this much whether or not the server reads it.
+	bufferedBytes = 16 << 10
 )
 
 var errBadResponse = fmt.Errorf("the response is cut short, is not valid HTTP, or has over %d KiB of headers", maxHeaderBytes>>10)
+
+var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 2*bufferedBytes) }}
 
 // Response is what a destination answered.
 type Response struct {
@@ -34,102 +42,93 @@ type Response struct {
 	Body []byte
 }
 
-// exchange is one request to a checked destination. It is also that request's
-// context, which is how the checked addresses reach the dialer.
-type exchange struct {
-	context.Context
-	dest   destination
-	useTLS bool
-
-	trace    httptrace.ClientTrace
-	reused   atomic.Bool
-	answered atomic.Bool
+type request struct {
+	target *url.URL
+	header http.Header
+	body   []byte
 }
 
-type exchangeKey struct{}
-
-func (ex *exchange) Value(key any) any {
-	if key == (exchangeKey{}) {
-		return ex
+// exchange makes one request, and says whether the connection can take another.
+func (c *conn) exchange(ctx context.Context, req request) (resp Response, reusable bool, err error) {
+	stop := context.AfterFunc(ctx, c.close)
+	resp, reusable, err = c.converse(req)
+	if !stop() && err != nil {
+		return Response{}, false, ctx.Err()
 	}
-	return ex.Context.Value(key)
+	return resp, reusable && ctx.Err() == nil, err
 }
 
-func (ex *exchange) send(transport *http.Transport, target *url.URL, header http.Header, body []byte) (Response, error) {
-	ex.trace.GotConn = func(conn httptrace.GotConnInfo) { ex.reused.Store(conn.Reused) }
-	ex.trace.GotFirstResponseByte = func() { ex.answered.Store(true) }
-	ctx := httptrace.WithClientTrace(ex, &ex.trace)
-
-	resp, err := roundTrip(transport, newRequest(ctx, target, header, body))
-	if err != nil && ex.reused.Load() && !ex.answered.Load() && ex.Err() == nil {
-		resp, err = resend(transport, newRequest(ctx, target, header, body))
+func (c *conn) converse(req request) (Response, bool, error) {
+	if len(req.body) <= bufferedBytes {
+		if err := c.write(req); err != nil {
+			return Response{}, false, err
+		}
+		return c.read()
 	}
-	switch {
-	case err == nil:
-		return resp, nil
-	case ex.Err() != nil:
-		return Response{}, ex.Err()
-	case ex.answered.Load():
-		// net/http quotes what it cannot parse, which may be an echo of the URL.
-		return Response{}, errBadResponse
-	case errors.Is(err, io.EOF):
-		return Response{}, fmt.Errorf("the connection was closed without a response: %w", err)
+
+	// A server may refuse a large request without reading it.
+	written := make(chan error, 1)
+	go func() { written <- c.write(req) }()
+	resp, reusable, err := c.read()
+	if !reusable {
+		return resp, false, err
 	}
-	return Response{}, err
-}
-
-var defaultPorts = map[string]string{"http": "80", "https": "443", "socks5": "1080"}
-
-// hostPort is the address in u, with its scheme's port if it has none.
-func hostPort(u *url.URL) string {
-	return net.JoinHostPort(u.Hostname(), cmp.Or(u.Port(), defaultPorts[u.Scheme]))
-}
-
-// resend uses a connection of its own. Taking another from the pool could
-// repeat the request once for every idle connection to the host.
-func resend(transport *http.Transport, req *http.Request) (Response, error) {
-	conn, err := transport.NewClientConn(req.Context(), req.URL.Scheme, hostPort(req.URL))
-	if err != nil {
-		return Response{}, err
+	select {
+	case writeErr := <-written:
+		return resp, writeErr == nil, nil
+	case <-time.After(50 * time.Millisecond):
+		return resp, false, nil
 	}
-	defer func() { _ = conn.Close() }()
-	return roundTrip(conn, req)
 }
 
-func newRequest(ctx context.Context, target *url.URL, header http.Header, body []byte) *http.Request {
-	req := http.Request{Method: http.MethodPost, URL: target, Header: header, ContentLength: int64(len(body))}
-	if len(body) > 0 {
+func (c *conn) write(req request) error {
+	out := &http.Request{Method: http.MethodPost, URL: req.target, Header: req.header, ContentLength: int64(len(req.body))}
+	if len(req.body) > 0 {
 		// net/http knows this very pair of types, and writes header and body together.
-		req.Body = io.NopCloser(bytes.NewReader(body))
+		out.Body = io.NopCloser(bytes.NewReader(req.body))
 	}
-	return req.WithContext(ctx)
+	w, _ := writers.Get().(*bufio.Writer)
+	defer writers.Put(w)
+	w.Reset(c.Conn)
+	if err := out.Write(w); err != nil {
+		return err
+	}
+	return w.Flush()
 }
 
-func roundTrip(via http.RoundTripper, req *http.Request) (Response, error) {
-	resp, err := via.RoundTrip(req)
-	if err != nil {
-		return Response{}, err
+func (c *conn) read() (Response, bool, error) {
+	c.limit.N = maxHeaderBytes
+	if _, err := c.reader.Peek(1); errors.Is(err, io.EOF) {
+		return Response{}, false, fmt.Errorf("the connection was closed without a response: %w", err)
+	} else if err != nil {
+		return Response{}, false, err
 	}
-	defer func() { _ = resp.Body.Close() }()
-	return Response{Status: resp.StatusCode, RetryAfter: resp.Header.Get("Retry-After"), Body: readBodyStart(resp)}, nil
+	for {
+		resp, err := http.ReadResponse(c.reader, nil) //nolint:bodyclose // closing would read all of it
+		if err != nil {
+			// net/http quotes what it cannot parse, which may be an echo of the URL.
+			return Response{}, false, errBadResponse
+		}
+		switched := resp.StatusCode == http.StatusSwitchingProtocols
+		if resp.StatusCode/100 == 1 && !switched {
+			continue
+		}
+		body, whole := c.readBodyStart(resp)
+		return Response{resp.StatusCode, resp.Header.Get("Retry-After"), body}, whole && !resp.Close && !switched, nil
+	}
 }
 
-// readBodyStart ignores read errors: the status is the answer, whatever becomes of the body.
-func readBodyStart(resp *http.Response) []byte {
+// readBodyStart reports no error: the status is the answer, whatever becomes of the body.
+func (c *conn) readBodyStart(resp *http.Response) (start []byte, whole bool) {
+	c.limit.N = math.MaxInt64
 	if resp.Body == http.NoBody {
-		return nil
+		return nil, true
 	}
-	giveUp := time.AfterFunc(maxBodyWait, func() { _ = resp.Body.Close() })
-	defer giveUp.Stop()
-
-	size := int64(keptBodyBytes)
-	if resp.ContentLength > 0 {
-		size = min(size, resp.ContentLength)
+	_ = c.SetReadDeadline(time.Now().Add(maxBodyWait))
+	start, err := io.ReadAll(io.LimitReader(resp.Body, keptBodyBytes))
+	if err != nil || resp.Close || resp.ContentLength > maxDrainBytes {
+		return start, false
 	}
-	start := make([]byte, size)
-	n, err := io.ReadFull(resp.Body, start)
-	if err == nil && int64(n) != resp.ContentLength && resp.ContentLength <= maxDrainBytes {
-		_, _ = io.CopyN(io.Discard, resp.Body, maxDrainBytes)
-	}
-	return start[:n]
+	_, err = io.CopyN(io.Discard, resp.Body, maxDrainBytes)
+	return start, errors.Is(err, io.EOF)
 }

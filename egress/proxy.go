@@ -21,7 +21,7 @@ func throughProxy(proxyURL *url.URL, dial dialFunc, config *tls.Config) (dialFun
 	if defaultPorts[proxyURL.Scheme] == "" || proxyURL.Hostname() == "" {
 		return nil, errors.New("the proxy must be an http://, https:// or socks5:// URL with a host")
 	}
-	address := hostPort(proxyURL)
+	address := net.JoinHostPort(proxyURL.Hostname(), portOf(proxyURL))
 	if proxyURL.Scheme != "socks5" {
 		return (&connectProxy{url: *proxyURL, address: address, dial: dial, tls: config}).tunnel, nil
 	}
