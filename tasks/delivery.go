@@ -5,13 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"time"
 )
 
-// version is the format of a stored delivery.
-const version = 1
+// A stored delivery opens with the version of its format.
+const (
+	version = 1
+	opening = `{"v":1`
+)
 
 // dataKey ends a stored delivery's header. It cannot occur inside a JSON
 // string, so the data is found without being parsed.
@@ -23,37 +25,36 @@ var ErrNewerVersion = errors.New("written by a newer version of Hookfleet: upgra
 // Delivery is one event on its way to one registration.
 type Delivery struct {
 	// ID is the Asynq task's id and the id that the receiver sees.
-	ID string `json:"-"`
+	ID string
 	Recipient
 	Event
 }
 
 // Recipient names the registration that a delivery is for.
 type Recipient struct {
-	TenantID       string `json:"tenant_id"`
-	RegistrationID string `json:"registration_id"`
+	TenantID       string
+	RegistrationID string
 	// Host is where the registration pointed at dispatch. It is only for
 	// operators to read: an attempt uses the registration's current URL.
-	Host string `json:"host"`
+	Host string
 }
 
 // Event is the part that all deliveries of one dispatch share.
 type Event struct {
-	Type         string    `json:"type"`
-	Timestamp    time.Time `json:"timestamp"`
-	JobID        string    `json:"job_id"`
-	DispatchedAt time.Time `json:"dispatched_at"`
+	Type         string
+	Timestamp    time.Time
+	JobID        string
+	DispatchedAt time.Time
 	// Test marks an event that gets one attempt and leaves no dead letter.
-	Test bool `json:"test"`
+	Test bool
 	// Data is a JSON object, carried byte for byte.
-	Data json.RawMessage `json:"-"`
+	Data json.RawMessage
 }
 
 // Encode returns the first half of a stored delivery. [Event.Encode] returns
 // the second, so that a fan-out encodes its event once.
 func (r Recipient) Encode() []byte {
-	b := strconv.AppendInt([]byte(`{"v":`), version, 10)
-	b = appendString(b, `,"tenant_id":`, r.TenantID)
+	b := appendString([]byte(opening), `,"tenant_id":`, r.TenantID)
 	b = appendString(b, `,"registration_id":`, r.RegistrationID)
 	return appendString(b, `,"host":`, r.Host)
 }
@@ -90,14 +91,23 @@ func Decode(id string, payload []byte) (Delivery, error) {
 	if !closed || len(data) == 0 {
 		return Delivery{}, errors.New("the payload has no data")
 	}
-	d := Delivery{ID: id}
-	if err := json.Unmarshal(slices.Concat(header, []byte("}")), &d); err != nil {
-		return Delivery{}, fmt.Errorf("the payload is damaged: %w", err)
+	r := fieldReader{text: string(header)}
+	r.has(opening)
+	d := Delivery{
+		ID:        id,
+		Recipient: Recipient{r.string(`,"tenant_id":`), r.string(`,"registration_id":`), r.string(`,"host":`)},
+		Event: Event{
+			Type: r.string(`,"type":`), Timestamp: r.time(`,"timestamp":`), JobID: r.string(`,"job_id":`),
+			DispatchedAt: r.time(`,"dispatched_at":`), Test: r.has(`,"test":true`), Data: data,
+		},
+	}
+	if r.damaged || r.text != "" {
+		return Delivery{}, errors.New("the payload is damaged")
 	}
 	if d.TenantID == "" || d.RegistrationID == "" || d.Type == "" {
 		return Delivery{}, errors.New("the payload names no tenant, registration or type")
 	}
-	if d.Data = data; d.Timestamp.IsZero() {
+	if d.Timestamp.IsZero() {
 		d.Timestamp = d.DispatchedAt.Truncate(time.Millisecond) // the default is not stored
 	}
 	return d, nil

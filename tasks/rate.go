@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/hookfleet/hookfleet/internal/duration"
 )
 
 // Rate limits requests to Count in each Per, evenly spaced. The zero value is
@@ -34,7 +36,7 @@ func ParseRate(text string) (Rate, error) {
 	n, err := strconv.Atoi(count)
 	per, named := rateUnits[unit]
 	if err == nil && !named {
-		per, err = time.ParseDuration(unit)
+		per, err = duration.Parse(unit)
 	}
 	if err != nil || per <= 0 {
 		return Rate{}, fmt.Errorf("rate limit %.40q is not understood: write it as 100/s, 1/m or 5/10s", text)

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	"github.com/hookfleet/hookfleet/internal/duration"
 )
 
 // longestDelay keeps a delay, with its jitter, far from overflowing.
@@ -94,8 +96,8 @@ func (p *RetryPolicy) UnmarshalJSON(data []byte) (err error) {
 	if err := decoder.Decode(&numbers); err != nil {
 		return fmt.Errorf("retry must be a policy's name, or max_attempts, base_delay and max_delay: %w", err)
 	}
-	base, baseErr := time.ParseDuration(numbers.BaseDelay)
-	longest, maxErr := time.ParseDuration(numbers.MaxDelay)
+	base, baseErr := duration.Parse(numbers.BaseDelay)
+	longest, maxErr := duration.Parse(numbers.MaxDelay)
 	if errors.Join(baseErr, maxErr) != nil {
 		return errors.New(`retry needs base_delay and max_delay as durations, such as "15s"`)
 	}

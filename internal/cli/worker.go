@@ -3,6 +3,8 @@ package cli
 import (
 	"cmp"
 	"context"
+	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -40,6 +42,10 @@ ends it at once, and another worker repeats those attempts.
 }
 
 func deliver(ctx context.Context, s session) error {
+	// Almost all that a delivery allocates is soon garbage: collect half as often.
+	if os.Getenv("GOGC") == "" {
+		defer debug.SetGCPercent(debug.SetGCPercent(200))
+	}
 	opts, measures := workerOptions(s), metrics.NewWorker()
 	if s.Worker.Listen != "" {
 		opts.OnAttempt = measures.Observe

@@ -64,7 +64,7 @@ func NewConsumer(store *Store, opts ConsumerOptions) *Consumer {
 		notices: make(chan shard, len(store.shards)),
 	}
 	for _, sh := range store.shards {
-		c.loops = append(c.loops, &shardLoop{consumer: c, shard: sh, kicks: make(chan struct{}, 1)})
+		c.loops = append(c.loops, &shardLoop{consumer: c, shard: sh, kicks: make(chan struct{}, 1), inFlight: make(map[*Task]struct{})})
 	}
 	return c
 }
@@ -158,7 +158,7 @@ func (c *Consumer) announce(sh shard) {
 func (c *Consumer) finish(task *Task, outcome Outcome) {
 	settled := task.settlement(outcome, c.opts.HistoryAge)
 	c.slots.release(task.weight)
-	task.loop.finish(settled)
+	task.loop.finish(task, settled)
 	if len(c.loops) > 1 {
 		c.kickWhere(func(l *shardLoop) bool { return l.wantsSlots.Load() })
 	}

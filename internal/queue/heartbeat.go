@@ -43,17 +43,7 @@ func (s *seam) ZRem(ctx context.Context, key string, members ...any) *redis.IntC
 	return redis.NewIntResult(0, nil)
 }
 
-// ZAddXX is how Asynq renews leases.
-func (s *seam) ZAddXX(ctx context.Context, key string, leases ...redis.Z) *redis.IntCmd {
-	args := []any{int(leaseDuration.Seconds())}
-	for _, lease := range leases {
-		args = append(args, lease.Member)
-	}
-	store := s.consumer.store
-	for _, sh := range store.shards {
-		if key == sh.asynq+"lease" {
-			go func() { _, _ = run(ctx, store, sh, renewScript, (*redis.Cmd).Int, args...) }()
-		}
-	}
+// ZAddXX is how Asynq would renew leases. The loops do that, by Redis's clock.
+func (s *seam) ZAddXX(context.Context, string, ...redis.Z) *redis.IntCmd {
 	return redis.NewIntResult(0, nil)
 }

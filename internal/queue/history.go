@@ -2,7 +2,6 @@ package queue
 
 import (
 	"context"
-	"encoding/json"
 	"strconv"
 	"strings"
 	"time"
@@ -12,29 +11,48 @@ import (
 
 // Attempt is one entry of a registration's history.
 type Attempt struct {
-	DeliveryID string `json:"id"`
-	EventType  string `json:"type"`
-	Number     int    `json:"n"`
+	DeliveryID string
+	EventType  string
+	Number     int
 	// StartedAt is in Unix microseconds.
-	StartedAt int64         `json:"at"`
-	Duration  time.Duration `json:"ns"`
-	Outcome   tasks.Outcome `json:"is"`
-	Status    int           `json:"status,omitempty"`
-	Error     string        `json:"error,omitempty"`
-	Response  string        `json:"body,omitempty"`
+	StartedAt int64
+	Duration  time.Duration
+	Outcome   tasks.Outcome
+	Status    int
+	Error     string
+	Response  string
 }
 
-// encode puts the entry's expiry first, where a script can read it.
+// encode writes the entry's expiry, where a script can read it, then a space and
+// protobuf fields: with one entry for every attempt, JSON's size and cost show.
 func (a Attempt) encode(expires time.Time) []byte {
-	entry, _ := json.Marshal(a) // strings and numbers always encode
-	return append(strconv.AppendInt(make([]byte, 0, len(entry)+13), expires.UnixMilli(), 10), entry...)
+	b := make([]byte, 0, 96+len(a.EventType)+len(a.Error)+len(a.Response))
+	b = append(strconv.AppendInt(b, expires.UnixMilli(), 10), ' ')
+	b = appendText(b, 1, a.DeliveryID)
+	b = appendText(b, 2, a.EventType)
+	b = appendNumber(b, 3, int64(a.Number))
+	b = appendNumber(b, 4, a.StartedAt)
+	b = appendNumber(b, 5, int64(a.Duration))
+	b = appendText(b, 6, string(a.Outcome))
+	b = appendNumber(b, 7, int64(a.Status))
+	b = appendText(b, 8, a.Error)
+	return appendText(b, 9, a.Response)
 }
 
-func decodeAttempt(entry string, now time.Time) (Attempt, bool) {
-	start := max(strings.IndexByte(entry, '{'), 0)
-	expires, _ := strconv.ParseInt(entry[:start], 10, 64)
-	var a Attempt
-	err := json.Unmarshal([]byte(entry[start:]), &a)
+func decodeAttempt(entry string, now time.Time) (a Attempt, live bool) {
+	expiry, encoded, _ := strings.Cut(entry, " ")
+	var values [10]fieldValue
+	for field, value := range fields([]byte(encoded)) {
+		if int(field) < len(values) {
+			values[field] = value
+		}
+	}
+	a = Attempt{
+		DeliveryID: string(values[1].bytes), EventType: string(values[2].bytes), Number: int(values[3].number),
+		StartedAt: values[4].number, Duration: time.Duration(values[5].number), Outcome: tasks.Outcome(values[6].bytes),
+		Status: int(values[7].number), Error: string(values[8].bytes), Response: string(values[9].bytes),
+	}
+	expires, err := strconv.ParseInt(expiry, 10, 64)
 	return a, err == nil && expires >= now.UnixMilli()
 }
 

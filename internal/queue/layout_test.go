@@ -2,6 +2,8 @@ package queue
 
 import (
 	"bytes"
+	"os"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -62,10 +64,26 @@ func FuzzDecodeAttempt(f *testing.F) {
 	f.Add("12")
 	f.Fuzz(func(t *testing.T, entry string) {
 		now := time.UnixMilli(1000)
-		if attempt, ok := decodeAttempt(entry, now); ok {
+		if attempt, ok := decodeAttempt(entry, now); ok && min(int64(attempt.Number), attempt.StartedAt, int64(attempt.Duration), int64(attempt.Status)) >= 0 {
 			again, ok := decodeAttempt(string(attempt.encode(now)), now)
 			equal(t, "readable", ok, true)
 			equal(t, "attempt", again, attempt)
 		}
+	})
+}
+
+func TestFormat1HistoryOpens(t *testing.T) {
+	t.Parallel()
+	stored, err := os.ReadFile("testdata/format1.txt")
+	must(t, err)
+	_, line, _ := strings.Cut(string(stored), `:history:acme:orders" `)
+	quoted, err := strconv.QuotedPrefix(line)
+	must(t, err)
+	entry, _ := strconv.Unquote(quoted)
+	attempt, live := decodeAttempt(entry, time.Time{}) // by now it has expired
+	equal(t, "readable", live, true)
+	equal(t, "attempt", attempt, Attempt{
+		DeliveryID: "145759ac9e99796a5e99f12a093b71df", EventType: "order.retrying", Number: 1, StartedAt: 1799058298968752,
+		Duration: 104155, Outcome: "retrying", Status: 503, Error: "HTTP 503 Service Unavailable",
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 )
 
 const (
@@ -34,11 +36,11 @@ type shardLoop struct {
 
 	mu       sync.Mutex
 	finished []settlement
-	inFlight int
+	inFlight map[*Task]struct{}
 
 	// Only run uses the rest.
-	sequence, confirmed int64
-	nextSweep           time.Time
+	sequence, confirmed    int64
+	nextSweep, nextRenewal time.Time
 }
 
 func (l *shardLoop) kick() {
@@ -49,10 +51,10 @@ func (l *shardLoop) kick() {
 }
 
 // finish queues a task's result. It is kept until Redis has it.
-func (l *shardLoop) finish(s settlement) {
+func (l *shardLoop) finish(task *Task, s settlement) {
 	l.mu.Lock()
 	l.finished = append(l.finished, s)
-	l.inFlight--
+	delete(l.inFlight, task)
 	l.mu.Unlock()
 	l.kick()
 }
@@ -60,7 +62,7 @@ func (l *shardLoop) finish(s settlement) {
 func (l *shardLoop) progress() (inFlight, unsettled int) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.inFlight, len(l.finished)
+	return len(l.inFlight), len(l.finished)
 }
 
 // run steps until ctx ends, and then until the tasks in flight are settled.
@@ -111,6 +113,9 @@ func (l *shardLoop) turn(ctx context.Context, stopping bool) (time.Duration, err
 	case <-l.kicks: // this step answers it
 	default:
 	}
+	if err := l.renewLeases(ctx); err != nil {
+		return 0, err
+	}
 	l.sequence++
 	req := stepRequest{
 		sequence: l.sequence, confirmed: l.confirmed, settlements: l.nextSettlements(),
@@ -154,7 +159,9 @@ func (l *shardLoop) accept(req stepRequest, reply stepReply) (wait time.Duration
 
 	l.mu.Lock()
 	l.finished = slices.Delete(l.finished, 0, len(req.settlements))
-	l.inFlight += len(reply.tasks)
+	for _, task := range reply.tasks {
+		l.inFlight[task] = struct{}{}
+	}
 	unsettled := len(l.finished)
 	l.mu.Unlock()
 	for _, task := range reply.tasks {
@@ -171,6 +178,26 @@ func (l *shardLoop) accept(req stepRequest, reply stepReply) (wait time.Duration
 		return 0
 	}
 	return min(reply.dueIn, time.Until(l.nextSweep))
+}
+
+// renewLeases keeps the tasks in flight from being taken for lost.
+func (l *shardLoop) renewLeases(ctx context.Context) (err error) {
+	if time.Now().Before(l.nextRenewal) {
+		return nil
+	}
+	args := []any{int(leaseDuration.Seconds())}
+	l.mu.Lock()
+	for task := range l.inFlight {
+		args = append(args, task.ID)
+	}
+	l.mu.Unlock()
+	if len(args) > 1 {
+		_, err = run(ctx, l.consumer.store, l.shard, renewScript, (*redis.Cmd).Int, args...)
+	}
+	if err == nil {
+		l.nextRenewal = time.Now().Add(renewInterval)
+	}
+	return err
 }
 
 // nextSettlements returns as many results as one step should carry.

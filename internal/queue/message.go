@@ -55,33 +55,12 @@ func (m message) encode(payload []byte) []byte {
 	return append(m.head(len(payload), len(payload)), payload...)
 }
 
-func appendText(b []byte, field protowire.Number, text string) []byte {
-	if text == "" {
-		return b
-	}
-	return protowire.AppendString(protowire.AppendTag(b, field, protowire.BytesType), text)
-}
-
-func appendNumber(b []byte, field protowire.Number, n int64) []byte {
-	if n <= 0 {
-		return b
-	}
-	return protowire.AppendVarint(protowire.AppendTag(b, field, protowire.VarintType), uint64(n))
-}
-
 // payloadOf finds the payload in a stored message.
 func payloadOf(msg []byte) ([]byte, error) {
-	for len(msg) > 0 {
-		field, kind, size := protowire.ConsumeField(msg)
-		if size < 0 {
-			break
+	for field, value := range fields(msg) {
+		if field == fieldPayload && value.bytes != nil {
+			return value.bytes, nil
 		}
-		if field == fieldPayload && kind == protowire.BytesType {
-			_, _, tagSize := protowire.ConsumeTag(msg)
-			payload, _ := protowire.ConsumeBytes(msg[tagSize:])
-			return payload, nil
-		}
-		msg = msg[size:]
 	}
 	return nil, errors.New("the task is not an Asynq message with a payload")
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
@@ -94,7 +95,12 @@ func TicketLane(payload []byte) (Lane, bool) {
 	return Lane(match[1]), true
 }
 
-// handle runs the task that a ticket stands for, unless it has been run.
+// shiftLength is how long a handler goes on to further tasks. Asynq's goroutines,
+// context and bookkeeping for each one would cost a busy worker a sixth of its speed.
+const shiftLength = time.Second
+
+// handle runs the task that a ticket stands for, unless it has been run, and then
+// those that come during its shift.
 func (s *seam) handle(ticket *asynq.Task) {
 	_, digits, _ := bytes.Cut(ticket.Payload(), []byte(" #"))
 	number, _ := strconv.ParseUint(string(digits), 10, 64)
@@ -102,7 +108,14 @@ func (s *seam) handle(ticket *asynq.Task) {
 	task := s.tickets[number]
 	delete(s.tickets, number)
 	s.mu.Unlock()
-	if task != nil {
+	shift := time.NewTimer(shiftLength)
+	defer shift.Stop()
+	for task != nil {
 		s.consumer.finish(task, s.consumer.opts.Handle(task))
+		select {
+		case task = <-s.consumer.taken:
+		case <-shift.C:
+			return
+		}
 	}
 }

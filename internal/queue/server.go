@@ -13,8 +13,8 @@ import (
 // handshakeTimeout is how long Asynq gets to make its first dequeue.
 const handshakeTimeout = 10 * time.Second
 
-// startServer starts the asynq.Server that runs the consumer's tasks, renews
-// their leases and lists the worker in the UI.
+// startServer starts the asynq.Server that runs the consumer's handlers and
+// lists the worker in the UI.
 func startServer(c *Consumer) (stop func(), err error) {
 	client := newSeam(c)
 	queues := make(map[string]int)

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 
@@ -90,7 +91,8 @@ func TestAFullRedisIsStillWorked(t *testing.T) {
 	task := worker.takeOne()
 	first := r.client.ZScore(t.Context(), r.asynq+"lease", id).Val()
 	testenv.Eventually(t, "the lease to be renewed", func() bool {
-		newSeam(worker.Consumer).ZAddXX(t.Context(), r.asynq+"lease", redis.Z{Member: id})
+		worker.loops[0].nextRenewal = time.Time{}
+		worker.step()
 		return r.client.ZScore(t.Context(), r.asynq+"lease", id).Val() > first
 	})
 	worker.settle(task, failed(Dead, 1, "HTTP 400"))

@@ -9,9 +9,8 @@ import (
 	"github.com/redis/go-redis/v9"
 )
 
-// leaseDuration is how long a task outlives its worker. Asynq's heartbeat
-// renews it every five seconds.
-const leaseDuration = 30 * time.Second
+// A task outlives its worker by the length of a lease.
+const leaseDuration, renewInterval = 30 * time.Second, 5 * time.Second
 
 // A stepRequest and a stepReply are the two ends of lua/step.lua.
 type stepRequest struct {

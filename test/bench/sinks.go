@@ -14,7 +14,7 @@ import (
 )
 
 // patience bounds any one wait.
-const patience = 5 * time.Minute
+const patience = 3 * time.Minute
 
 // A sink is a set of TLS receivers that count what they get.
 type sink struct {

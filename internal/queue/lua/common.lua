@@ -2,14 +2,14 @@
 -- what lies under them. Neither is ever a key itself, so while Cluster moves
 -- the slot it refuses the whole script instead of failing it half-way.
 local ASYNQ, OWN = KEYS[1], KEYS[2]
-local TASK = ASYNQ .. 't:'
+local TASK, EVENT = ASYNQ .. 't:', OWN .. 'event:'
 local SHORT_HISTORY = 20 -- the attempts that are kept however full Redis is
-local call = redis.call
+local call, ARGV, floor, max, min, tonumber = redis.call, ARGV, math.floor, math.max, math.min, tonumber
 
 local clock = call('TIME')
 local now_s = clock[1]
 local now_us = clock[1] * 1e6 + clock[2]
-local now_ms = math.floor(now_us / 1000)
+local now_ms = floor(now_us / 1000)
 
 local cursor = 0
 local function arg()

@@ -15,7 +15,7 @@ local refusal = reserve(bytes)
 if repeated then refusal = nil end
 
 local function write(count, event, tail, at_front)
-  if event ~= '' then call('HSET', OWN .. 'event:' .. event, 'tail', tail, 'tasks', count) end
+  if event ~= '' then call('HSET', EVENT .. event, 'tail', tail, 'tasks', count) end
   for i = cursor + 1, cursor + 3 * count, 3 do
     local id, lane, msg = ARGV[i], ARGV[i + 1], ARGV[i + 2]
     if event ~= '' then

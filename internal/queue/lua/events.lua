@@ -7,7 +7,7 @@ end
 
 local function flush_events()
   for event, change in pairs(let_go) do
-    local key = OWN .. 'event:' .. event
-    if call('HINCRBY', key, 'tasks', tostring(change)) <= 0 then call('DEL', key) end
+    local key = EVENT .. event
+    if call('HINCRBY', key, 'tasks', change == -1 and '-1' or change) <= 0 then call('DEL', key) end
   end
 end

@@ -4,10 +4,10 @@
 -- ready set; in the timers, if its rate limit holds it; or nowhere, if its
 -- window is full, until a finished attempt places it again. Ready lanes, and
 -- the tenants that have any, are ranked by requests in flight, then by time.
+-- Light lanes go before all others.
 local FIRST_WINDOW, LEAST_WINDOW, DEFAULT_CEILING = 8, 2, 128
-local RANK, TOP_RANK = 2 ^ 42, 2000 -- both parts fit a double's 53 bits
 local CATCH_UP_US = 20000 -- how late a worker may be and still keep a rate
-local LIGHT_BACKLOG, LIGHT_BUSY = 16, 8 -- a lane below both keeps the head start of an idle one
+local LIGHT_BACKLOG, LIGHT_BUSY = 64, 8
 local BUSY = OWN .. 'busy'
 
 local tenants, lanes = {}, {}
@@ -43,7 +43,7 @@ local function load_lane(name)
   }
   -- Tasks of an inactive registration only have to be buried.
   if lane.record == '' or lane.disabled ~= '' then lane.interval, lane.window = 0, DEFAULT_CEILING end
-  lane.was_full = lane.busy >= math.floor(lane.window)
+  lane.was_full = lane.busy >= floor(lane.window)
   lanes[name] = lane
   return lane
 end
@@ -56,19 +56,19 @@ local function remember(lane, name, value)
 end
 
 local function add_busy(lane, n)
-  lane.busy = math.max(lane.busy + n, 0)
-  lane.tenant.busy = math.max(lane.tenant.busy + n, 0)
+  lane.busy = max(lane.busy + n, 0)
+  lane.tenant.busy = max(lane.tenant.busy + n, 0)
   lane.moved = true
 end
 
 -- A window grows by a quarter each round trip while it is what holds the lane
 -- back, and halves with each sign of overload.
 local function widen(lane)
-  if lane.was_full then remember(lane, 'window', math.min(lane.window + 0.25, lane.ceiling)) end
+  if lane.was_full then remember(lane, 'window', min(lane.window + 0.25, lane.ceiling)) end
 end
 
 local function narrow(lane)
-  remember(lane, 'window', math.min(math.max(lane.window / 2, LEAST_WINDOW), lane.ceiling))
+  remember(lane, 'window', min(max(lane.window / 2, LEAST_WINDOW), lane.ceiling))
 end
 
 local function next_turn(lane)
@@ -77,23 +77,31 @@ end
 
 -- How many requests the lane's own limits let it start now.
 local function lane_allows(lane)
-  local n = math.floor(lane.window) - lane.busy
-  if lane.interval > 0 then n = math.min(n, math.floor((now_us - next_turn(lane)) / lane.interval) + 1) end
+  local n = floor(lane.window) - lane.busy
+  if lane.interval > 0 then n = min(n, floor((now_us - next_turn(lane)) / lane.interval) + 1) end
   return n
 end
 
 local function rank(busy)
-  return math.min(busy, TOP_RANK) * RANK + now_ms
+  return min(busy, TOP_RANK) * RANK + now_ms
 end
 
-local function place_lane(lane)
+-- A light lane asks for little, and is likely to give its slots back soon. One
+-- that has yet to answer gets one chance, unless its tenant has too much out.
+local function is_light(lane, waiting, slots)
+  if waiting > LIGHT_BACKLOG then return false end
+  if lane.proven == 1 then return lane.busy < LIGHT_BUSY end
+  return lane.busy == 0 and lane.tenant.busy < slots.reserve
+end
+
+local function place_lane(lane, slots)
   local waiting = call('LLEN', lane.list)
   local due_ms = lane.rest_until
   if lane.interval > 0 and lane.next_us > now_us then due_ms = math.ceil(lane.next_us / 1000) end
-  local has_room = waiting > 0 and lane.busy < math.floor(lane.window)
+  local has_room = waiting > 0 and lane.busy < floor(lane.window)
   if has_room and not due_ms then
-    local light = waiting <= LIGHT_BACKLOG and lane.busy < LIGHT_BUSY and lane.proven == 1 and not lane.passed_over
-    call('ZADD', lane.tenant.ready, light and now_ms - HEAD_START_MS or rank(lane.busy), lane.name)
+    local light = is_light(lane, waiting, slots) and not lane.passed_over
+    call('ZADD', lane.tenant.ready, rank(light and LIGHT_RANK or lane.busy) - floor(HEAD_START_MS / waiting), lane.name)
   else
     call('ZREM', lane.tenant.ready, lane.name)
     if has_room then call('ZADD', OWN .. 'timers', due_ms, lane.name) end
@@ -101,9 +109,9 @@ local function place_lane(lane)
   lane.moved, lane.tenant.moved = false, true
 end
 
-local function place_all()
+local function place_all(slots)
   for _, lane in pairs(lanes) do
-    if lane.moved then place_lane(lane) end
+    if lane.moved then place_lane(lane, slots) end
   end
   local ready, idle = {}, {}
   for name, tenant in pairs(tenants) do

@@ -8,14 +8,16 @@ local function ring()
   end
 end
 
--- A lane that was idle goes before those that have a backlog, unless they have
--- waited this long.
+-- A ready lane's score is its rank, then a time. Both fit a double's 53 bits.
+local RANK, LIGHT_RANK, TOP_RANK = 2 ^ 42, -1, 2000
+-- A lane is ranked as if it had waited this much longer, divided by its backlog:
+-- short lines go first, and long ones still get their turn.
 local HEAD_START_MS = 10000
 
 -- Offers lanes to the workers at the best rank. The step that visits a lane
 -- checks its limits, so none are read here.
 local function offer(lanes)
-  local by_tenant, tenants, rank = {}, {'NX'}, string.format('%.0f', now_ms - HEAD_START_MS)
+  local by_tenant, tenants, rank = {}, {'NX'}, string.format('%.0f', LIGHT_RANK * RANK + now_ms - HEAD_START_MS)
   for _, lane in ipairs(lanes) do
     local tenant = tenant_of(lane)
     local args = by_tenant[tenant]

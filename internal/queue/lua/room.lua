@@ -42,7 +42,7 @@ local function reserve(bytes)
   local used = field(memory, 'used_memory')
   if used > limit * 0.6 and shed_history() then used = field(info('memory'), 'used_memory') end
   local unfinished = call('ZCARD', ASYNQ .. 'scheduled') + call('ZCARD', ASYNQ .. 'retry')
-  local headroom = math.min(limit * 0.8, limit - unfinished * BURIAL_BYTES) - used
+  local headroom = min(limit * 0.8, limit - unfinished * BURIAL_BYTES) - used
   if headroom < tonumber(bytes) then return 'full' end
   call('HSET', ROOM, 'left', string.format('%.0f', (headroom - bytes) / 32))
 end

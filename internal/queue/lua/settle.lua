@@ -51,64 +51,67 @@ local function count(name, day, n)
   if call('INCRBY', ASYNQ .. name .. ':' .. day, n) == n then call('EXPIRE', ASYNQ .. name .. ':' .. day, STATS_KEPT_S) end
 end
 
-local function read_outcomes(n)
-  local outcomes, ids = {}, {}
+-- An outcome is six arguments, and a failure six more. They are read in place,
+-- since a table for each would be much of a step's cost.
+local function is_failure(verb) return verb == 'retry' or verb == 'dead' end
+
+local function read_holders(n)
+  local ids, at = {}, cursor
   for i = 1, n do
-    local o = {verb = arg(), id = arg(), holder = arg(), lane = arg(), event = arg(), history = arg()}
-    if o.verb == 'retry' or o.verb == 'dead' then
-      o.msg, o.attempts, o.detail, o.signal, o.reason, o.revision = arg(), arg(), arg(), arg(), arg(), arg()
-    end
-    outcomes[i], ids[i] = o, o.id
+    ids[i] = ARGV[at + 2]
+    at = at + (is_failure(ARGV[at + 1]) and 12 or 6)
   end
-  return outcomes, call_with('HMGET', HOLDERS, ids)
+  return call_with('HMGET', HOLDERS, ids)
 end
 
-local function fail(settings, lane, o)
-  local key = TASK .. o.id
-  if o.msg ~= '' then call('HSET', key, 'msg', o.msg) end
-  if o.verb == 'retry' then
-    call('HSET', key, 'state', 'retry', 'attempts', o.attempts)
-    call('ZADD', ASYNQ .. 'retry', (now_ms + 1 + o.detail) / 1000, o.id)
+local function fail(settings, lane, verb, id, msg, attempts, detail, signal, reason, revision)
+  local key = TASK .. id
+  if msg ~= '' then call('HSET', key, 'msg', msg) end
+  if verb == 'retry' then
+    call('HSET', key, 'state', 'retry', 'attempts', attempts)
+    call('ZADD', ASYNQ .. 'retry', (now_ms + 1 + detail) / 1000, id)
   else
-    call('HSET', key, 'failure', o.detail)
-    bury(lane.name, o.id)
+    call('HSET', key, 'failure', detail)
+    bury(lane.name, id)
   end
   -- A failure of the registration as it was says nothing of it as it is.
-  if o.signal ~= '' and o.revision == lane.revision and lane.disabled == '' then
-    note_failure(settings, lane, o.signal, o.reason, o.verb == 'dead')
+  if signal ~= '' and revision == lane.revision and lane.disabled == '' then
+    note_failure(settings, lane, signal, reason, verb == 'dead')
   end
 end
 
 local function settle(settings, n)
-  local outcomes, holders = read_outcomes(n)
+  local holders = read_holders(n)
   local released, finished, processed, failed = {}, {}, 0, 0
-  for i, o in ipairs(outcomes) do
-    local held = holders[i] == o.holder
-    local delivered = o.verb == 'done' or o.verb == 'redeemed' or o.verb == 'passed'
+  for i = 1, n do
+    local verb, id, holder, lane_name, event, history = unpack(ARGV, cursor + 1, cursor + 6)
+    cursor = cursor + (is_failure(verb) and 12 or 6)
+    local held = holders[i] == holder
+    local delivered = verb == 'done' or verb == 'redeemed' or verb == 'passed'
     -- A success that comes after its lease ran out still saves a repeat.
-    if held or (delivered and call('ZREM', ASYNQ .. 'scheduled', o.id) == 1) then
-      local lane = load_lane(o.lane)
+    if held or (delivered and call('ZREM', ASYNQ .. 'scheduled', id) == 1) then
+      local lane = load_lane(lane_name)
       if held then
-        released[#released + 1] = o.id
+        released[#released + 1] = id
         add_busy(lane, -1)
       end
       if delivered then note_success(lane) end
 
-      if o.msg then
-        fail(settings, lane, o)
+      if is_failure(verb) then
+        fail(settings, lane, verb, id, unpack(ARGV, cursor - 5, cursor))
         failed = failed + 1
-      elseif (o.verb == 'redeemed' or not held) and call('HEXISTS', TASK .. o.id, 'replayed') == 1 then
-        call('HSET', TASK .. o.id, 'state', 'completed')
-        call('ZADD', ASYNQ .. 'completed', now_s + REPLAYED_KEPT_S, o.id)
+      elseif (verb == 'redeemed' or not held) and call('HEXISTS', TASK .. id, 'replayed') == 1 then
+        call('HSET', TASK .. id, 'state', 'completed')
+        call('ZADD', ASYNQ .. 'completed', now_s + REPLAYED_KEPT_S, id)
       else
-        finished[#finished + 1] = TASK .. o.id
-        release_event(o.event)
-        if o.verb == 'passed' or o.verb == 'flunked' then call('SET', OWN .. 'test:' .. o.id, o.history, 'EX', 60) end
+        finished[#finished + 1] = TASK .. id
+        release_event(event)
+        if verb == 'passed' or verb == 'flunked' then call('SET', OWN .. 'test:' .. id, history, 'EX', 60) end
       end
       processed = processed + 1
-      if o.history ~= '' then
+      if history ~= '' then
         lane.history = lane.history or {}
-        lane.history[#lane.history + 1] = o.history
+        lane.history[#lane.history + 1] = history
       end
     end
   end

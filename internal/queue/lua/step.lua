@@ -30,9 +30,9 @@ local sweep_again = unfinished
 flush_events()
 forward_due()
 flush_lanes()
-place_all()
+place_all(slots)
 local haul = take(slots, worker .. ':' .. sequence, lease_s)
-place_all()
+place_all(slots)
 save_gates()
 
 local backlog = call('EXISTS', OWN .. 'ready') == 1
@@ -43,7 +43,7 @@ if not (again or stopping) then call('SET', OWN .. 'hungry', worker) end
 local function first_score(key)
   return tonumber(call('ZRANGE', key, 0, 0, 'WITHSCORES')[2]) or 2 ^ 50
 end
-local due_ms = math.min(first_score(ASYNQ .. 'retry') * 1000, first_score(OWN .. 'timers'), now_ms + 60000)
+local due_ms = min(first_score(ASYNQ .. 'retry') * 1000, first_score(OWN .. 'timers'), now_ms + 60000)
 
 local function flag(value) return value and 1 or 0 end
 local notices = sweeping and call('EXISTS', OWN .. 'notices') == 1

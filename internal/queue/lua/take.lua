@@ -4,31 +4,34 @@
 -- The worker's last slots are a reserve, so that endpoints that hang or flood
 -- cannot take them all. Its terms tighten as it is used up:
 --   its first half: lanes with little in flight;
---   the next quarter: of a tenant with much in flight, only such lanes as have answered before;
+--   the next quarter: of a tenant with much in flight, only light lanes;
 --   the last quarter: only tenants with little in flight.
 local MOST_LANES, MOST_BYTES = 96, 2 * 1024 * 1024 -- bound the script's time
 local QUANTUM = 8 -- fewer tasks than this do not pay for visiting a lane
 local STALL_MEMORY_MS, REST_MS = 30000, 1000
 
+local function is_crowding(slots, tenant)
+  return slots.free * 2 <= slots.reserve and tenant.busy >= math.ceil(slots.free / 4)
+end
+
 -- The requests in flight below which a lane of this tenant gets another slot.
 local function lane_cap(slots, tenant)
   if slots.free > slots.reserve then return TOP_RANK + 1 end
-  if slots.free * 4 <= slots.reserve and tenant.busy >= math.ceil(slots.free / 4) then return 0 end
+  if slots.free * 4 <= slots.reserve and is_crowding(slots, tenant) then return 0 end
   return math.ceil(slots.free / 16)
 end
 
--- Whether the lane would probably only tie up the reserve. One that has just
--- timed out may try a single request, while most of the reserve is free.
-local function is_suspect(slots, lane)
-  if slots.free > slots.reserve then return false end
-  if now_ms - lane.stalled_ms < STALL_MEMORY_MS then return lane.busy > 0 or slots.free * 4 <= slots.reserve * 3 end
-  return slots.free * 2 <= slots.reserve and lane.proven == 0 and lane.tenant.busy >= slots.reserve
+-- An endpoint that has just timed out would only tie up the reserve. It may try
+-- a single request, while most of that is free.
+local function must_rest(slots, lane)
+  if slots.free > slots.reserve or now_ms - lane.stalled_ms >= STALL_MEMORY_MS then return false end
+  return lane.busy > 0 or slots.free * 4 <= slots.reserve * 3
 end
 
 local function read_event(event, slots, haul)
   local found = haul.known[event]
   if not found then
-    local tail = call('HGET', OWN .. 'event:' .. event, 'tail') or ''
+    local tail = call('HGET', EVENT .. event, 'tail') or ''
     found = {number = #haul.events / 2 + 1, size = #tail}
     haul.known[event], haul.events[#haul.events + 1] = found, event
     haul.events[#haul.events + 1] = tail
@@ -38,16 +41,17 @@ local function read_event(event, slots, haul)
 end
 
 local function may_take(slots, lane)
-  return slots.want > 0 and slots.bytes < MOST_BYTES and math.min(lane.busy, TOP_RANK) < lane_cap(slots, lane.tenant)
+  return slots.want > 0 and slots.bytes < MOST_BYTES and min(lane.busy, TOP_RANK) < lane_cap(slots, lane.tenant)
 end
 
 local function take_from(lane, share, slots, haul)
-  lane.moved, lane.passed_over = true, true
-  if is_suspect(slots, lane) then
+  lane.moved, lane.passed_over = true, lane.busy > 0
+  if must_rest(slots, lane) then
     lane.rest_until = now_ms + REST_MS
     return 0
   end
-  local n = math.min(lane_allows(lane), share, slots.want)
+  if is_crowding(slots, lane.tenant) and not is_light(lane, call('LLEN', lane.list), slots) then return 0 end
+  local n = min(lane_allows(lane), share, slots.want)
   if n < 1 or not may_take(slots, lane) then return 0 end
   if n == share then haul.cut_short = true end
 
@@ -66,7 +70,7 @@ local function take_from(lane, share, slots, haul)
       call('HSET', key, 'state', 'active')
       local msg, event, event_size = f[1] or '', 0, 0
       if f[6] then event, event_size = read_event(f[6], slots, haul) end
-      local weight = 1 + math.floor((#msg + event_size) / slots.bytes_each)
+      local weight = 1 + floor((#msg + event_size) / slots.bytes_each)
       slots.free, slots.want, slots.bytes = slots.free - weight, slots.want - weight, slots.bytes + #msg
       add_busy(lane, 1)
       took = took + 1
@@ -91,16 +95,21 @@ end
 
 local function take_for(tenant, share, slots, haul)
   tenant.moved = true
-  local limit = math.min(share, MOST_LANES - haul.visited)
-  local names = call('ZRANGEBYSCORE', tenant.ready, '-inf', lane_cap(slots, tenant) * RANK - 1, 'LIMIT', 0, limit)
+  local limit = min(share, MOST_LANES - haul.visited)
+  local cap = lane_cap(slots, tenant)
+  if cap == 0 then return end
+  if is_crowding(slots, tenant) then cap = LIGHT_RANK + 1 end
+  local names = call('ZRANGEBYSCORE', tenant.ready, '-inf', cap * RANK - 1, 'LIMIT', 0, limit)
   if #names == limit then haul.cut_short = true end
   for i, name in ipairs(names) do
     if share < 1 or slots.want < 1 then
       haul.cut_short = true
       return
     end
+    -- The reserve's terms have tightened since the lanes were chosen.
+    if cap > LIGHT_RANK + 1 and is_crowding(slots, tenant) or lane_cap(slots, tenant) == 0 then return end
     haul.visited = haul.visited + 1
-    share = share - take_from(load_lane(name), math.max(math.ceil(share / (#names - i + 1)), QUANTUM), slots, haul)
+    share = share - take_from(load_lane(name), max(math.ceil(share / (#names - i + 1)), QUANTUM), slots, haul)
   end
 end
 
@@ -110,7 +119,7 @@ local function take(slots, holder, lease_s)
 
   local names = call('ZRANGE', OWN .. 'ready', 0, MOST_LANES - 1)
   for i, name in ipairs(names) do
-    take_for(load_tenant(name), math.max(math.ceil(slots.want / (#names - i + 1)), QUANTUM), slots, haul)
+    take_for(load_tenant(name), max(math.ceil(slots.want / (#names - i + 1)), QUANTUM), slots, haul)
     if slots.want < 1 or slots.bytes >= MOST_BYTES or haul.visited >= MOST_LANES or i == MOST_LANES then
       haul.cut_short = true
       break
