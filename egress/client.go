@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/net/http/httpguts"
 )
 
 const defaultMaxIdleConns = 1024
@@ -90,6 +92,9 @@ func (c *Client) Post(ctx context.Context, target *url.URL, header http.Header, 
 	if err := c.guard.policy.checkScheme(target); err != nil {
 		return Response{}, err
 	}
+	if err := checkHeader(header); err != nil {
+		return Response{}, err
+	}
 	dest, err := c.guard.check(ctx, target.Hostname())
 	if blocked, ok := errors.AsType[*BlockedError](err); ok {
 		return Response{}, blocked
@@ -137,6 +142,16 @@ func (c *Client) sendOn(ctx context.Context, on *conn, req request) (resp Respon
 		on.close()
 	}
 	return resp, reusable, err
+}
+
+// checkHeader quotes nothing: a bad name is often a whole line, with its secret.
+func checkHeader(header http.Header) error {
+	for name, values := range header {
+		if !httpguts.ValidHeaderFieldName(name) || slices.ContainsFunc(values, func(value string) bool { return !httpguts.ValidHeaderFieldValue(value) }) {
+			return errors.New("a header has a character that HTTP cannot carry")
+		}
+	}
+	return nil
 }
 
 // withCredentials returns the header to send, copying it only if it has to change.

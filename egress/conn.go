@@ -44,7 +44,14 @@ func (c *conn) close() { _ = c.socket.Close() }
 // anything that would be taken for the next response.
 func (c *conn) quiet() bool {
 	// With a deadline in the past, a read returns only what is already buffered.
-	_ = c.SetReadDeadline(time.Unix(1, 0))
+	// A socket that cannot be asked directly is given a moment instead.
+	deadline := time.Unix(1, 0)
+	if pending, known := readable(c.socket); pending {
+		return false
+	} else if !known {
+		deadline = time.Now().Add(time.Millisecond)
+	}
+	_ = c.SetReadDeadline(deadline)
 	_, err := c.reader.Peek(1)
-	return errors.Is(err, os.ErrDeadlineExceeded) && c.SetReadDeadline(time.Time{}) == nil && !readable(c.socket)
+	return errors.Is(err, os.ErrDeadlineExceeded) && c.SetReadDeadline(time.Time{}) == nil
 }

@@ -8,8 +8,10 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"strings"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
@@ -92,7 +94,7 @@ func TestAnAnswerIsNeverTakenForAnotherRequests(t *testing.T) {
 			if c.whileIdle != "" {
 				_, _ = io.WriteString(*server.latest.Load(), c.whileIdle)
 				kept := client.idle.byOrigin[origin{"http", server.url.Host}][0]
-				testenv.Eventually(t, "the bytes to arrive", func() bool { return readable(kept.socket) })
+				testenv.Eventually(t, "the bytes to arrive", func() bool { found, _ := readable(kept.socket); return found })
 			}
 			server.want(t, client, nil, http.StatusInternalServerError)
 		})
@@ -130,4 +132,36 @@ func TestTheOldestIdleConnectionMakesWay(t *testing.T) {
 	}
 	client.Close()
 	testenv.Eventually(t, "the rest to be closed", func() bool { return servers[1].closed.Load()+servers[2].closed.Load() == 2 })
+}
+
+func TestASocketThatCannotBeAskedIsStillChecked(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		ours, theirs := net.Pipe()
+		defer ours.Close()
+		c := newConn(origin{}, ours)
+		c.limit.N = maxHeaderBytes
+		if !c.quiet() {
+			t.Error("a silent connection is not quiet")
+		}
+		go io.WriteString(theirs, noContent) //nolint:errcheck // the read below is the check
+		if c.quiet() {
+			t.Error("a stray answer went unnoticed")
+		}
+	})
+}
+
+func TestWhatHTTPCannotCarryIsRefused(t *testing.T) {
+	t.Parallel()
+	client, server := rawClient(t, 0), serveRaw(t, func(int) string { return noContent })
+	for _, header := range []http.Header{{"X-Token ": {"hunter2"}}, {"X-Token": {"hunter2\r\nHost: x"}}} {
+		if _, err := client.Post(t.Context(), server.url, header, nil); err == nil || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%q: got %v", header, err)
+		}
+	}
+	unwritable := *server.url
+	unwritable.RawQuery = "\n"
+	if _, err := client.Post(t.Context(), &unwritable, nil, make([]byte, 1<<20)); err == nil || !strings.Contains(err.Error(), "control character") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"math"
 	"net/http"
 	"net/url"
+	"os"
 	"sync"
 	"time"
 )
@@ -68,8 +69,17 @@ func (c *conn) converse(req request) (Response, bool, error) {
 
 	// A server may refuse a large request without reading it.
 	written := make(chan error, 1)
-	go func() { written <- c.write(req) }()
+	go func() {
+		err := c.write(req)
+		written <- err
+		if err != nil {
+			_ = c.SetReadDeadline(time.Now().Add(maxBodyWait))
+		}
+	}()
 	resp, reusable, err := c.read()
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return Response{}, false, <-written
+	}
 	if !reusable {
 		return resp, false, err
 	}

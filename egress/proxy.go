@@ -25,11 +25,22 @@ func throughProxy(proxyURL *url.URL, dial dialFunc, config *tls.Config) (dialFun
 	if proxyURL.Scheme != "socks5" {
 		return (&connectProxy{url: *proxyURL, address: address, dial: dial, tls: config}).tunnel, nil
 	}
-	socks, err := proxy.FromURL(&url.URL{Scheme: "socks5", Host: address, User: proxyURL.User}, dial)
-	if err != nil {
-		return nil, err
-	}
-	return socks.(proxy.ContextDialer).DialContext, nil // The SOCKS dialer is one.
+	socksURL := &url.URL{Scheme: "socks5", Host: address, User: proxyURL.User}
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		// The socket itself is returned: the SOCKS dialer's wrapper would hide it from the pool.
+		var socket net.Conn
+		socks, err := proxy.FromURL(socksURL, dialFunc(func(ctx context.Context, network, address string) (_ net.Conn, err error) {
+			socket, err = dial(ctx, network, address)
+			return socket, err
+		}))
+		if err == nil {
+			_, err = socks.(proxy.ContextDialer).DialContext(ctx, network, address) // The SOCKS dialer is one.
+		}
+		if err != nil {
+			return nil, err
+		}
+		return socket, nil
+	}, nil
 }
 
 // Dial and DialContext let the SOCKS dialer reach its proxy through f.

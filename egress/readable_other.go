@@ -4,5 +4,4 @@ package egress
 
 import "net"
 
-// readable cannot tell here. A closed connection is found out by using it.
-func readable(net.Conn) bool { return false }
+func readable(net.Conn) (found, known bool) { return false, false }

@@ -9,18 +9,18 @@ import (
 )
 
 // readable says, without waiting, whether the socket has data or is at its end.
-func readable(socket net.Conn) (found bool) {
+func readable(socket net.Conn) (found, known bool) {
 	system, ok := socket.(syscall.Conn)
 	if !ok {
-		return false
+		return false, false
 	}
 	raw, err := system.SyscallConn()
 	if err != nil {
-		return true
+		return true, true
 	}
 	err = raw.Control(func(fd uintptr) {
 		_, _, err := syscall.Recvfrom(int(fd), make([]byte, 1), syscall.MSG_PEEK)
 		found = !errors.Is(err, syscall.EAGAIN)
 	})
-	return found || err != nil
+	return found || err != nil, true
 }

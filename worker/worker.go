@@ -15,7 +15,7 @@ import (
 
 // cachedEndpoints bounds the decrypted registrations in memory. A miss costs a
 // decryption, not a round trip.
-const cachedEndpoints = 8192
+const cachedEndpoints = 2048
 
 // Worker delivers webhooks. Its methods are safe for concurrent use.
 type Worker struct {

@@ -26,12 +26,18 @@ func (g *rig) addDelay(delay time.Duration) {
 	}
 }
 
-func drainHookfleet(n int, delay time.Duration) (d drained) {
+// drainHookfleet spreads the registrations over so many tenants. With one, each
+// event goes to them all; with as many as there are registrations, to one.
+func drainHookfleet(n, tenants int, delay time.Duration) (d drained) {
 	trial(func(g *rig) {
-		s, tenant := g.newSink(registrations), g.producer.Tenant("acme")
-		g.register(tenant, registrations, s.urls)
+		s := g.newSink(registrations)
+		for i := range tenants {
+			g.register(g.producer.Tenant(strconv.Itoa(i)), registrations/tenants, s.urls[i:])
+		}
 		before := g.redisMemory()
-		g.send(tenant, n/registrations, eventBytes)
+		for i := range tenants {
+			g.send(g.producer.Tenant(strconv.Itoa(i)), n/registrations, eventBytes)
+		}
 		d.redisBytesEach = (g.redisMemory() - before) / float64(n)
 		g.addDelay(delay)
 		worker := g.startWorker()
@@ -87,7 +93,8 @@ func fastest(rateAt func(concurrency int) float64) (best int) {
 
 func drain(r *results) {
 	plain := drainPlain(drainCount, plainConcurrency(), 0)
-	ours := drainHookfleet(drainCount, 0)
+	ours := drainHookfleet(drainCount, 1, 0)
+	single := drainHookfleet(drainCount, registrations, 0)
 	direct := postDirectly(drainCount, directConcurrency())
 	r.add("drain: Hookfleet", ours.perSecond, "/s")
 	r.add("drain: plain Asynq, concurrency "+strconv.Itoa(plainConcurrency()), plain.perSecond, "/s")
@@ -97,13 +104,16 @@ func drain(r *results) {
 	r.judge("drain: worker's peak memory", ours.workerMB, "MB", atMost(100, 0))
 	r.add("drain: Redis memory per waiting delivery", ours.redisBytesEach, "B")
 	r.judge("drain: Redis memory against plain", ours.redisBytesEach/plain.redisBytesEach, "x", atMost(1.25, 1.1))
+	r.judge("drain, no fan-out: against plain", single.perSecond/plain.perSecond, "x", atLeast(2, 3))
+	r.add("drain, no fan-out: Redis memory per waiting delivery", single.redisBytesEach, "B")
+	r.judge("drain, no fan-out: Redis memory against plain", single.redisBytesEach/plain.redisBytesEach, "x", atMost(1.25, 1.1))
 }
 
 // drainDistant gives plain Asynq a shorter backlog: its rate is set by the round
 // trip, and the whole would take it minutes.
 func drainDistant(r *results) {
 	plain := drainPlain(drainCount/20, distantConcurrency(), time.Millisecond)
-	ours := drainHookfleet(drainCount, time.Millisecond)
+	ours := drainHookfleet(drainCount, 1, time.Millisecond)
 	r.add("drain, Redis 1 ms away: Hookfleet", ours.perSecond, "/s")
 	r.add("drain, Redis 1 ms away: plain Asynq", plain.perSecond, "/s")
 	r.judge("drain, Redis 1 ms away: against plain", ours.perSecond/plain.perSecond, "x", atLeast(8, 15))

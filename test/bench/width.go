@@ -95,9 +95,10 @@ func letters(r *results) {
 		trial(func(g *rig) {
 			s, tenant, api := g.newSink(registrations), g.producer.Tenant("acme"), g.serve()
 			g.register(tenant, registrations, s.urls)
-			worker := g.startWorker()
+			worker, before := g.startWorker(), g.redisMemory()
 			g.makeDeadLetters(tenant, s, n)
 			worker.Kill()
+			r.add(name+": Redis memory for each", (g.redisMemory()-before)/float64(n), "B")
 			g.timeReading(r, name, tenant, api)
 
 			// No worker runs while an interface is timed. In between, one fails them all again.

@@ -102,12 +102,11 @@ local function take_for(tenant, share, slots, haul)
   local names = call('ZRANGEBYSCORE', tenant.ready, '-inf', cap * RANK - 1, 'LIMIT', 0, limit)
   if #names == limit then haul.cut_short = true end
   for i, name in ipairs(names) do
-    if share < 1 or slots.want < 1 then
+    local tightened = cap > LIGHT_RANK + 1 and is_crowding(slots, tenant) or lane_cap(slots, tenant) == 0
+    if share < 1 or slots.want < 1 or tightened then
       haul.cut_short = true
       return
     end
-    -- The reserve's terms have tightened since the lanes were chosen.
-    if cap > LIGHT_RANK + 1 and is_crowding(slots, tenant) or lane_cap(slots, tenant) == 0 then return end
     haul.visited = haul.visited + 1
     share = share - take_from(load_lane(name), max(math.ceil(share / (#names - i + 1)), QUANTUM), slots, haul)
   end
