@@ -14,6 +14,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
 	"github.com/hookfleet/hookfleet/tasks"
@@ -106,7 +107,7 @@ func TestValues(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	system.AppendCertsFromPEM(must(os.ReadFile(testenv.CAFile(t))))
+	system.AppendCertsFromPEM(expect.Must(os.ReadFile(testenv.CAFile(t))))
 	for name, ok := range map[string]bool{
 		"key":       got.EncryptionKey == key && got.RequireEncryptionKey() == nil,
 		"retry":     got.Retry == tasks.RetryPolicy{MaxAttempts: 3, BaseDelay: 2 * time.Second, MaxDelay: 600 * time.Second},
@@ -122,13 +123,6 @@ func TestValues(t *testing.T) {
 			t.Errorf("%s is wrong in %+v", name, got)
 		}
 	}
-}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
 }
 
 func TestBadValues(t *testing.T) {
@@ -175,7 +169,7 @@ func TestAllProblemsAreReportedTogether(t *testing.T) {
 
 func TestDocsListEverySetting(t *testing.T) {
 	t.Parallel()
-	page := string(must(os.ReadFile("../docs/configuration.md")))
+	page := string(expect.Must(os.ReadFile("../docs/configuration.md")))
 	var rows strings.Builder
 	for _, s := range settings(new(Config)) {
 		fallback := "none"

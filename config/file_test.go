@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/hookfleet/hookfleet/internal/expect"
 )
 
 var sameSettings = map[string]string{
@@ -23,7 +25,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 			text,
 			"\ufeff" + strings.ReplaceAll(text, "\n", "\r\n\r\n"),
 			strings.NewReplacer("worker", "Worker", "allow_http", "ALLOW_HTTP").Replace(text),
-			must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)),
+			expect.Must(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)),
 		} {
 			if got, err := load("--config", writeFile(t, name, variant)); err != nil || !reflect.DeepEqual(got, want) {
 				t.Errorf("%s %q: got %+v, %v", name, variant, got, err)

@@ -76,14 +76,15 @@ func TestRebindingIsCaughtOnAReusedConnection(t *testing.T) {
 				}
 				return addrs("10.0.0.1"), nil
 			})})
+		expiry := time.Now().Add(time.Second + answerLifetime)
 		var wg sync.WaitGroup
 		for range 20 {
 			wg.Go(func() { wantStatus(t, client, plainURL, http.StatusNoContent) })
 		}
 		wg.Wait()
-		time.Sleep(answerLifetime - time.Millisecond)
+		time.Sleep(time.Until(expiry) - time.Millisecond)
 		wantStatus(t, client, plainURL, http.StatusNoContent)
-		time.Sleep(time.Millisecond)
+		time.Sleep(time.Until(expiry))
 		if _, err := post(t.Context(), client, plainURL); !isBlocked(err) || lookups.Load() != 2 {
 			t.Errorf("got %v after %d lookups", err, lookups.Load())
 		}

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -45,7 +46,7 @@ func TestHistoryAndItsFilters(t *testing.T) {
 	if a := all[1]; a.DeliveryID != id || *a.HTTPStatus != 503 || a.Error != "HTTP 503 Service Unavailable" || a.Response != "down\n" || a.DurationMS <= 0 || a.Time.Before(started) {
 		t.Errorf("attempt = %+v", a)
 	}
-	must(fleet.Acme.Unregister(ctx, reg.ID))
+	expect.Must(fleet.Acme.Unregister(ctx, reg.ID))
 	wantList(t, "by delivery", stories(history(producer.AttemptOptions{DeliveryID: id}, nil)), stories(all[1:])...)
 	wantList(t, "failures", stories(history(producer.AttemptOptions{Outcome: tasks.Failed}, nil)), stories(all[1:])...)
 	wantList(t, "successes", stories(history(producer.AttemptOptions{Outcome: "Delivered"}, nil)), "b 1 delivered", "b 1 delivered")
@@ -58,7 +59,7 @@ func TestHistoryIsBounded(t *testing.T) {
 	fleet := fleettest.New(t)
 	_, reg := fleet.Receiver(nil)
 	history := func() []string {
-		return stories(must(fleet.Acme.Attempts(t.Context(), reg.ID, producer.AttemptOptions{})).Items)
+		return stories(expect.Must(fleet.Acme.Attempts(t.Context(), reg.ID, producer.AttemptOptions{})).Items)
 	}
 	brief := fleet.StartWorker(func(o *worker.Options) { o.HistoryAge = 100 * time.Millisecond })
 	fleet.Send(fleet.Acme, "old", 1)
@@ -84,23 +85,23 @@ func TestTestEvent(t *testing.T) {
 	wantError(t, errOf(fleet.Tenant("idle").Test(brief, idle.ID)), producer.ErrNoWorker, "running")
 	fleet.StartWorker()
 
-	must(fleet.Acme.Update(ctx, reg.ID, producer.Changes{Events: &[]string{"other"}}))
+	expect.Must(fleet.Acme.Update(ctx, reg.ID, producer.Changes{Events: &[]string{"other"}}))
 	for _, status := range []int{500, 410, 200} {
 		receiver.SetRespond(testenv.Status(status))
-		attempt, request := must(fleet.Acme.Test(ctx, reg.ID)), receiver.Next(t)
+		attempt, request := expect.Must(fleet.Acme.Test(ctx, reg.ID)), receiver.Next(t)
 		if *attempt.HTTPStatus != status || (attempt.Outcome == tasks.Failed) != (status != 200) ||
 			attempt.DeliveryID != request.Header.Get("webhook-id") || !strings.Contains(string(request.Body), producer.TestEventType) {
 			t.Errorf("%d: %+v, %s", status, attempt, request.Body)
 		}
 	}
-	wantEqual(t, "active", must(fleet.Acme.Registration(ctx, reg.ID)).Active, true)
-	must(fleet.Acme.Update(ctx, reg.ID, producer.Changes{Active: new(false)}))
-	wantEqual(t, "while disabled", must(fleet.Acme.Test(ctx, reg.ID)).Outcome, tasks.Delivered)
-	must(fleet.Acme.Unregister(ctx, reg.ID))
+	expect.Equal(t, "active", expect.Must(fleet.Acme.Registration(ctx, reg.ID)).Active, true)
+	expect.Must(fleet.Acme.Update(ctx, reg.ID, producer.Changes{Active: new(false)}))
+	expect.Equal(t, "while disabled", expect.Must(fleet.Acme.Test(ctx, reg.ID)).Outcome, tasks.Delivered)
+	expect.Must(fleet.Acme.Unregister(ctx, reg.ID))
 	wantError(t, errOf(fleet.Acme.Test(ctx, reg.ID)), producer.ErrInvalid, "unregistered")
 	drain(t, fleet)
-	wantEqual(t, "requests", len(receiver.Requests()), 4)
-	wantEqual(t, "dead letters", stats(t, fleet).Dead, 0)
+	expect.Equal(t, "requests", len(receiver.Requests()), 4)
+	expect.Equal(t, "dead letters", stats(t, fleet).Dead, 0)
 }
 
 func TestBadPagingIsRefused(t *testing.T) {

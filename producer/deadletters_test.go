@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -29,7 +30,7 @@ func TestLifeOfADeadLetter(t *testing.T) {
 	receiver, reg := fleet.Receiver(testenv.Status(http.StatusBadGateway))
 	const data = `{"z":1, "a":"<&>/"}`
 	happened := time.Date(1969, 7, 20, 20, 17, 40, 5, time.UTC)
-	id := must(fleet.Acme.Dispatch(ctx, producer.Event{Type: "a", Data: []byte(data), JobID: "j", Timestamp: happened}))[0].ID
+	id := expect.Must(fleet.Acme.Dispatch(ctx, producer.Event{Type: "a", Data: []byte(data), JobID: "j", Timestamp: happened}))[0].ID
 	wantError(t, errOf(fleet.Acme.Replay(ctx, id)), producer.ErrNotFound, id)
 	wantError(t, fleet.Acme.Purge(ctx, id), producer.ErrNotFound, id)
 	fleet.StartWorker()
@@ -43,25 +44,25 @@ func TestLifeOfADeadLetter(t *testing.T) {
 		if p := l.Payload; p.Type != "a" || p.JobID != "j" || p.Timestamp != happened || string(p.Data) != data {
 			t.Errorf("payload = %+v", p)
 		}
-		wantEqual(t, "requests", len(receiver.Requests()), 3*(round+1))
+		expect.Equal(t, "requests", len(receiver.Requests()), 3*(round+1))
 		if started = l.FailedAt; round == 1 {
 			receiver.SetRespond(nil)
 		}
-		wantEqual(t, "replayed", must(fleet.Acme.Replay(ctx, id)), true)
+		expect.Equal(t, "replayed", expect.Must(fleet.Acme.Replay(ctx, id)), true)
 	}
 	drain(t, fleet)
-	wantEqual(t, "replayed twice", must(fleet.Acme.Replay(ctx, id)), false)
-	wantEqual(t, "replayed in bulk", must(fleet.Acme.ReplayAll(ctx, replayedToo, nil)), 0)
-	wantEqual(t, "requests", len(receiver.Requests()), 7)
-	wantEqual(t, "marked", must(fleet.Acme.DeadLetter(ctx, id)).Replayed, true)
+	expect.Equal(t, "replayed twice", expect.Must(fleet.Acme.Replay(ctx, id)), false)
+	expect.Equal(t, "replayed in bulk", expect.Must(fleet.Acme.ReplayAll(ctx, replayedToo, nil)), 0)
+	expect.Equal(t, "requests", len(receiver.Requests()), 7)
+	expect.Equal(t, "marked", expect.Must(fleet.Acme.DeadLetter(ctx, id)).Replayed, true)
 	wantList(t, "listed", letterIDs(fleet.WaitForDead(fleet.Acme, 0)))
-	wantList(t, "listed on request", letterIDs(must(fleet.Acme.DeadLetters(ctx, replayedToo, producer.Paging{})).Items), id)
+	wantList(t, "listed on request", letterIDs(expect.Must(fleet.Acme.DeadLetters(ctx, replayedToo, producer.Paging{})).Items), id)
 	kept := time.Until(time.Unix(int64(fleet.Redis.ZScore(ctx, "asynq:{hookfleet}:completed", id).Val()), 0))
-	wantEqual(t, "kept for", kept.Round(time.Hour), 30*24*time.Hour)
+	expect.Equal(t, "kept for", kept.Round(time.Hour), 30*24*time.Hour)
 
-	wantEqual(t, "purge", fleet.Acme.Purge(ctx, id), nil)
+	expect.Equal(t, "purge", fleet.Acme.Purge(ctx, id), nil)
 	wantError(t, errOf(fleet.Acme.DeadLetter(ctx, id)), producer.ErrNotFound, id)
-	wantEqual(t, "count", must(fleet.Acme.CountDeadLetters(ctx, replayedToo)), 0)
+	expect.Equal(t, "count", expect.Must(fleet.Acme.CountDeadLetters(ctx, replayedToo)), 0)
 }
 
 func TestDeadLetterPagesWhileTheyChange(t *testing.T) {
@@ -74,8 +75,8 @@ func TestDeadLetterPagesWhileTheyChange(t *testing.T) {
 		t.Error("the latest is not first")
 	}
 	ids := letterIDs(letters)
-	cursor := must(fleet.Acme.DeadLetters(ctx, producer.Filter{}, producer.Paging{Limit: 1})).NextCursor
-	older := must(fleet.Acme.DeadLetters(ctx, producer.Filter{Until: letters[27].FailedAt}, producer.Paging{Cursor: cursor}))
+	cursor := expect.Must(fleet.Acme.DeadLetters(ctx, producer.Filter{}, producer.Paging{Limit: 1})).NextCursor
+	older := expect.Must(fleet.Acme.DeadLetters(ctx, producer.Filter{Until: letters[27].FailedAt}, producer.Paging{Cursor: cursor}))
 	wantList(t, "a cursor within a filter", letterIDs(older.Items), ids[28:]...)
 
 	paged := readAll(4, func(p producer.Paging) (producer.Page[producer.DeadLetter], error) {
@@ -94,24 +95,24 @@ func TestBulkRecoveryByRegistrationAndTime(t *testing.T) {
 	ctx, second := t.Context(), fleet.Register(fleet.Acme, producer.Endpoint{URL: receiver.URL})
 	fleet.Send(fleet.Acme, "a", 10)
 	fleet.WaitForDead(fleet.Acme, 20)
-	letters := must(fleet.Acme.DeadLetters(ctx, producer.Filter{RegistrationID: first.ID}, producer.Paging{})).Items
+	letters := expect.Must(fleet.Acme.DeadLetters(ctx, producer.Filter{RegistrationID: first.ID}, producer.Paging{})).Items
 	receiver.SetRespond(nil)
 
 	middle := producer.Filter{RegistrationID: first.ID, Since: letters[6].FailedAt, Until: letters[2].FailedAt}
-	wantEqual(t, "selected", must(fleet.Acme.CountDeadLetters(ctx, middle)), 4)
-	wantEqual(t, "replayed", must(fleet.Acme.ReplayAll(ctx, middle, nil)), 4)
+	expect.Equal(t, "selected", expect.Must(fleet.Acme.CountDeadLetters(ctx, middle)), 4)
+	expect.Equal(t, "replayed", expect.Must(fleet.Acme.ReplayAll(ctx, middle, nil)), 4)
 	drain(t, fleet)
 	wantList(t, "arrivals", webhookIDs(receiver.Requests()[20:]), slices.Sorted(slices.Values(letterIDs(letters[3:7])))...)
 
-	wantEqual(t, "purged", must(fleet.Acme.PurgeAll(ctx, producer.Filter{RegistrationID: first.ID, Until: letters[0].FailedAt}, nil)), 5)
+	expect.Equal(t, "purged", expect.Must(fleet.Acme.PurgeAll(ctx, producer.Filter{RegistrationID: first.ID, Until: letters[0].FailedAt}, nil)), 5)
 	summary := func() []int {
-		return mapped(must(fleet.Acme.DeadLetterSummary(ctx, producer.Paging{})).Items, func(c producer.DeadLetterCount) int { return c.Count })
+		return mapped(expect.Must(fleet.Acme.DeadLetterSummary(ctx, producer.Paging{})).Items, func(c producer.DeadLetterCount) int { return c.Count })
 	}
 	wantList(t, "summary", summary(), 1, 10)
-	wantEqual(t, "purged", must(fleet.Acme.PurgeAll(ctx, producer.Filter{RegistrationID: second.ID}, nil)), 10)
+	expect.Equal(t, "purged", expect.Must(fleet.Acme.PurgeAll(ctx, producer.Filter{RegistrationID: second.ID}, nil)), 10)
 	wantList(t, "summary", summary(), 1)
-	wantEqual(t, "purged with the records", must(fleet.Acme.PurgeAll(ctx, replayedToo, nil)), 5)
-	wantList(t, "tasks left", must(fleet.Redis.Keys(ctx, "asynq:*:t:*").Result()))
+	expect.Equal(t, "purged with the records", expect.Must(fleet.Acme.PurgeAll(ctx, replayedToo, nil)), 5)
+	wantList(t, "tasks left", expect.Must(fleet.Redis.Keys(ctx, "asynq:*:t:*").Result()))
 	wantError(t, errOf(fleet.Acme.PurgeAll(ctx, producer.Filter{Since: middle.Until, Until: middle.Since}, nil)), producer.ErrInvalid, "before since")
 }
 
@@ -134,14 +135,14 @@ func TestInterruptedRecoveryCarriesOn(t *testing.T) {
 				t.Errorf("%d were done before the interruption", some)
 			}
 			reported := 0
-			wantEqual(t, "the rest", must(recoverAll(fleet.Acme, t.Context(), producer.Filter{}, func(done int) { reported = done })), n-some)
-			wantEqual(t, "progress", reported, n-some)
+			expect.Equal(t, "the rest", expect.Must(recoverAll(fleet.Acme, t.Context(), producer.Filter{}, func(done int) { reported = done })), n-some)
+			expect.Equal(t, "progress", reported, n-some)
 			drain(t, fleet)
 			if name == "purge" {
 				want = nil
 			}
 			wantList(t, "arrivals", webhookIDs(receiver.Requests()[n:]), want...)
-			wantEqual(t, "dead letters", stats(t, fleet).Dead, 0)
+			expect.Equal(t, "dead letters", stats(t, fleet).Dead, 0)
 		})
 	}
 }
@@ -153,8 +154,8 @@ func TestRetentionPurgesOnlyOlderLetters(t *testing.T) {
 	fleet.StartWorker(func(o *worker.Options) { o.DeadLetterRetention = time.Hour })
 	fleet.Send(fleet.Acme, "a", 2)
 	ids := letterIDs(fleet.WaitForDead(fleet.Acme, 2))
-	must(fleet.Redis.ZIncrBy(ctx, "asynq:{hookfleet}:archived", -55*60, ids[0]).Result())
-	must(fleet.Redis.ZIncrBy(ctx, "asynq:{hookfleet}:archived", -65*60, ids[1]).Result())
+	expect.Must(fleet.Redis.ZIncrBy(ctx, "asynq:{hookfleet}:archived", -55*60, ids[0]).Result())
+	expect.Must(fleet.Redis.ZIncrBy(ctx, "asynq:{hookfleet}:archived", -65*60, ids[1]).Result())
 	wantList(t, "kept", letterIDs(fleet.WaitForDead(fleet.Acme, 1)), ids[0])
 	wantError(t, errOf(fleet.Acme.DeadLetter(ctx, ids[1])), producer.ErrNotFound, ids[1])
 }

@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -68,23 +69,23 @@ func TestTypeMatchingAgreesWithAModel(t *testing.T) {
 			seen[d.ID] = true
 		}
 	}
-	wantEqual(t, "tasks", stats(t, fleet).Waiting, len(seen))
+	expect.Equal(t, "tasks", stats(t, fleet).Waiting, len(seen))
 }
 
 func TestDispatchSeesAnotherClientsChange(t *testing.T) {
 	t.Parallel()
 	fleet, ctx := fleettest.New(t), t.Context()
 	sender := anotherClient(t, fleet, producer.Options{}).Tenant("acme")
-	if none := must(sender.Dispatch(ctx, producer.Event{Type: "a"})); none == nil || len(none) > 0 {
+	if none := expect.Must(sender.Dispatch(ctx, producer.Event{Type: "a"})); none == nil || len(none) > 0 {
 		t.Errorf("with no match: %#v", none)
 	}
 	reg := fleet.Register(fleet.Acme, producer.Endpoint{URL: unusedURL})
-	wantEqual(t, "deliveries", len(fleet.Send(sender, "a", 1)), 1)
+	expect.Equal(t, "deliveries", len(fleet.Send(sender, "a", 1)), 1)
 	for i, change := range []producer.Changes{{Events: &[]string{"b"}}, {Events: &[]string{}}, {Active: new(false)}, {Active: new(true)}} {
-		must(fleet.Acme.Update(ctx, reg.ID, change))
-		wantEqual(t, "deliveries after change "+strconv.Itoa(i), len(fleet.Send(sender, "a", 1)), i%2)
+		expect.Must(fleet.Acme.Update(ctx, reg.ID, change))
+		expect.Equal(t, "deliveries after change "+strconv.Itoa(i), len(fleet.Send(sender, "a", 1)), i%2)
 	}
-	wantEqual(t, "tasks", stats(t, fleet).Waiting, 3)
+	expect.Equal(t, "tasks", stats(t, fleet).Waiting, 3)
 }
 
 func TestBadEventEnqueuesNothing(t *testing.T) {
@@ -108,12 +109,12 @@ func TestBadEventEnqueuesNothing(t *testing.T) {
 	}
 	wantError(t, errOf(fleet.Tenant(long).Dispatch(ctx, data(nil))), producer.ErrLimit, "tenant id")
 	wantError(t, errOf(fleet.Tenant("").Dispatch(ctx, data(nil))), producer.ErrInvalid, "tenant id")
-	wantEqual(t, "tasks", stats(t, fleet).Waiting, 0)
+	expect.Equal(t, "tasks", stats(t, fleet).Waiting, 0)
 
 	for _, event := range []producer.Event{data(dataOfSize(1 << 20)), data(dataOfDepth(63)), {Type: long[:255]}} {
-		must(fleet.Acme.Dispatch(ctx, event))
+		expect.Must(fleet.Acme.Dispatch(ctx, event))
 	}
-	wantEqual(t, "tasks at the limits", stats(t, fleet).Waiting, 3)
+	expect.Equal(t, "tasks at the limits", stats(t, fleet).Waiting, 3)
 }
 
 func TestFanoutLimit(t *testing.T) {
@@ -126,14 +127,14 @@ func TestFanoutLimit(t *testing.T) {
 	for _, id := range []string{"1", "2"} {
 		fleet.Register(fleet.Acme, producer.Endpoint{URL: unusedURL, ID: id})
 	}
-	first := must(tenant.Dispatch(ctx, event("first")))
+	first := expect.Must(tenant.Dispatch(ctx, event("first")))
 	fleet.Register(fleet.Acme, producer.Endpoint{URL: unusedURL, ID: "3"})
 	wantError(t, errOf(tenant.Dispatch(ctx, event("second"))), producer.ErrLimit, "200 bytes")
-	wantList(t, "a repeat", must(tenant.Dispatch(ctx, event("first"))), first...)
-	wantEqual(t, "tasks", stats(t, fleet).Waiting, 2)
+	wantList(t, "a repeat", expect.Must(tenant.Dispatch(ctx, event("first"))), first...)
+	expect.Equal(t, "tasks", stats(t, fleet).Waiting, 2)
 
-	must(fleet.Acme.Unregister(ctx, "1"))
-	wantList(t, "the refused key, used again", recipients(must(tenant.Dispatch(ctx, event("second")))), "2", "3")
+	expect.Must(fleet.Acme.Unregister(ctx, "1"))
+	wantList(t, "the refused key, used again", recipients(expect.Must(tenant.Dispatch(ctx, event("second")))), "2", "3")
 }
 
 func TestLargeFanoutArrivesWholeAndOnce(t *testing.T) {
@@ -146,13 +147,13 @@ func TestLargeFanoutArrivesWholeAndOnce(t *testing.T) {
 	large := producer.Event{Type: "large", Data: data, IdempotencyKey: "k"}
 	results := fleet.Acme.DispatchBatch(t.Context(), []producer.Event{{Type: "small"}, large, large, {Type: "small"}})
 	wantList(t, "the repeat", results[2].Deliveries, results[1].Deliveries...)
-	wantEqual(t, "tasks", stats(t, fleet).Waiting, 21)
+	expect.Equal(t, "tasks", stats(t, fleet).Waiting, 21)
 
 	fleet.StartWorker()
 	drain(t, fleet)
 	carrying := slices.DeleteFunc(receiver.Requests(), func(r testenv.Request) bool { return !bytes.Contains(r.Body, data) })
 	wantList(t, "arrivals", webhookIDs(carrying), deliveryIDs(results[1].Deliveries)...)
-	wantEqual(t, "requests", len(receiver.Requests()), 21)
+	expect.Equal(t, "requests", len(receiver.Requests()), 21)
 }
 
 func TestBatchHasAResultForEachEvent(t *testing.T) {
@@ -168,7 +169,7 @@ func TestBatchHasAResultForEachEvent(t *testing.T) {
 		wantError(t, r[2].Err, producer.ErrInvalid, "type")
 		wantError(t, r[4].Err, producer.ErrConflict, `"k"`)
 	}
-	wantEqual(t, "tasks", stats(t, fleet).Waiting, 301)
+	expect.Equal(t, "tasks", stats(t, fleet).Waiting, 301)
 }
 
 func TestDispatchWithoutRedis(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/testenv"
@@ -15,26 +16,12 @@ import (
 // unusedURL is for tests that start no worker.
 const unusedURL = "https://a.example.test/hook"
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func errOf[T any](_ T, err error) error { return err }
 
 func wantError(t *testing.T, err, kind error, words string) {
 	t.Helper()
 	if !errors.Is(err, kind) || !strings.Contains(err.Error(), words) {
 		t.Errorf("error = %v; want %q, saying %q", err, kind, words)
-	}
-}
-
-func wantEqual[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %v, want %v", what, got, want)
 	}
 }
 
@@ -48,11 +35,11 @@ func wantList[T comparable](t *testing.T, what string, got []T, want ...T) {
 // anotherClient is a second process on the fleet's Redis. It has no key unless opts does.
 func anotherClient(t *testing.T, fleet *fleettest.Fleet, opts producer.Options) *producer.Client {
 	opts.Logger = fleettest.Quiet
-	return must(producer.New(t.Context(), fleet.Redis, opts))
+	return expect.Must(producer.New(t.Context(), fleet.Redis, opts))
 }
 
 func stats(t *testing.T, fleet *fleettest.Fleet) queue.Stats {
-	return must(must(queue.Open(t.Context(), fleet.Redis, fleettest.Quiet)).Stats(t.Context()))
+	return expect.Must(expect.Must(queue.Open(t.Context(), fleet.Redis, fleettest.Quiet)).Stats(t.Context()))
 }
 
 // drain waits until every delivery has ended.
@@ -99,13 +86,13 @@ func registrationIDs(regs []producer.Registration) []string {
 
 // readAll follows a list's cursors, and calls between, if set, after its first page.
 func readAll[T any](limit int, list func(producer.Paging) (producer.Page[T], error), between func()) []T {
-	page := must(list(producer.Paging{Limit: limit}))
+	page := expect.Must(list(producer.Paging{Limit: limit}))
 	if between != nil {
 		between()
 	}
 	items := page.Items
 	for page.NextCursor != "" {
-		page = must(list(producer.Paging{Limit: limit, Cursor: page.NextCursor}))
+		page = expect.Must(list(producer.Paging{Limit: limit, Cursor: page.NextCursor}))
 		items = append(items, page.Items...)
 	}
 	return items

@@ -10,6 +10,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/hookfleet/hookfleet/internal/doctest"
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -21,7 +22,7 @@ func TestManualQuotesTheExamples(t *testing.T) {
 }
 
 func exampleRedis() (ctx context.Context, rdb *redis.Client, stop func()) {
-	server := must(miniredis.Run())
+	server := expect.Must(miniredis.Run())
 	rdb = redis.NewClient(&redis.Options{Addr: server.Addr()})
 	ctx, cancel := context.WithTimeout(context.Background(), testenv.Patience)
 	return ctx, rdb, func() {
@@ -38,11 +39,11 @@ func exampleTenant(status int) (ctx context.Context, acme producer.Tenant, stop 
 	opts := worker.Options{EncryptionKey: fleettest.Key, Retry: fleettest.QuickRetry, Logger: fleettest.Quiet}
 	opts.Egress.Policy = fleettest.Loopback
 	opts.Egress.Policy.AllowHTTP = true
-	acme = must(producer.New(ctx, rdb, producer.Options{EncryptionKey: fleettest.Key, Egress: opts.Egress.Policy, Logger: opts.Logger})).Tenant("acme")
-	must(acme.Register(ctx, producer.Endpoint{ID: "billing", URL: endpoint.URL}))
+	acme = expect.Must(producer.New(ctx, rdb, producer.Options{EncryptionKey: fleettest.Key, Egress: opts.Egress.Policy, Logger: opts.Logger})).Tenant("acme")
+	expect.Must(acme.Register(ctx, producer.Endpoint{ID: "billing", URL: endpoint.URL}))
 
 	ctx, cancel := context.WithCancel(ctx)
-	w, done := must(worker.New(ctx, rdb, opts)), make(chan error)
+	w, done := expect.Must(worker.New(ctx, rdb, opts)), make(chan error)
 	go func() { done <- w.Run(ctx) }()
 	return ctx, acme, func() {
 		cancel()
@@ -53,8 +54,8 @@ func exampleTenant(status int) (ctx context.Context, acme producer.Tenant, stop 
 }
 
 func failOneDelivery(ctx context.Context, acme producer.Tenant) {
-	must(acme.Dispatch(ctx, producer.Event{Type: "invoice.paid"}))
-	for must(acme.CountDeadLetters(ctx, producer.Filter{})) == 0 {
+	expect.Must(acme.Dispatch(ctx, producer.Event{Type: "invoice.paid"}))
+	for expect.Must(acme.CountDeadLetters(ctx, producer.Filter{})) == 0 {
 		time.Sleep(time.Millisecond)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -46,14 +47,14 @@ func TestRegistrationKeepsItsFields(t *testing.T) {
 	// Writing back what was read must not store the placeholders.
 	wantError(t, errOf(fleet.Acme.Update(ctx, "old-7", producer.Changes{URL: &created.URL, Description: new("lost")})), producer.ErrInvalid, "placeholder")
 	wantError(t, errOf(fleet.Acme.Update(ctx, "old-7", producer.Changes{Headers: &created.Headers})), producer.ErrInvalid, "placeholder")
-	check(must(fleet.Acme.Registration(ctx, "old-7")))
-	check(must(fleet.Acme.Registrations(ctx, producer.ListOptions{})).Items[0])
-	wantEqual(t, "secret", must(fleet.Acme.Secret(ctx, "old-7")), knownSecret)
+	check(expect.Must(fleet.Acme.Registration(ctx, "old-7")))
+	check(expect.Must(fleet.Acme.Registrations(ctx, producer.ListOptions{})).Items[0])
+	expect.Equal(t, "secret", expect.Must(fleet.Acme.Secret(ctx, "old-7")), knownSecret)
 
-	updated := must(fleet.Acme.Update(ctx, "old-7", producer.Changes{Audience: new(""), RateLimit: &tasks.Rate{}, Description: new("shop")}))
+	updated := expect.Must(fleet.Acme.Update(ctx, "old-7", producer.Changes{Audience: new(""), RateLimit: &tasks.Rate{}, Description: new("shop")}))
 	want.Audience, want.RateLimit, want.Description, want.UpdatedAt = "", tasks.Rate{}, "shop", updated.UpdatedAt
 	check(updated)
-	check(must(fleet.Acme.Registration(ctx, "old-7")))
+	check(expect.Must(fleet.Acme.Registration(ctx, "old-7")))
 }
 
 func TestBadRegistrationStoresNothing(t *testing.T) {
@@ -95,7 +96,7 @@ func TestBadRegistrationStoresNothing(t *testing.T) {
 	} {
 		refused(in, producer.ErrLimit, words)
 	}
-	wantEqual(t, "registrations", len(must(fleet.Acme.Registrations(t.Context(), producer.ListOptions{All: true})).Items), 0)
+	expect.Equal(t, "registrations", len(expect.Must(fleet.Acme.Registrations(t.Context(), producer.ListOptions{All: true})).Items), 0)
 	fleet.Register(fleet.Tenant(long[:255]), producer.Endpoint{URL: (unusedURL + long)[:4096], ID: long[:255], Events: []string{long[:255]}})
 }
 
@@ -115,29 +116,29 @@ func TestSecretSpellings(t *testing.T) {
 	fleet := fleettest.New(t)
 	const secret = "whsec_MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY="
 	for _, spelled := range []string{strings.TrimSuffix(secret, "="), strings.TrimPrefix(secret, "whsec_"), secret + "\n", secret + "\r\n"} {
-		wantEqual(t, "secret", fleet.Register(fleet.Acme, producer.Endpoint{URL: unusedURL, Secret: spelled}).Secret, secret)
+		expect.Equal(t, "secret", fleet.Register(fleet.Acme, producer.Endpoint{URL: unusedURL, Secret: spelled}).Secret, secret)
 	}
 	const text = " taken as it is, spaces too\n"
-	wantEqual(t, "secret", fleet.Register(fleet.Acme, producer.Endpoint{URL: unusedURL, Secret: text, Format: signing.NextPDF}).Secret, text)
+	expect.Equal(t, "secret", fleet.Register(fleet.Acme, producer.Endpoint{URL: unusedURL, Secret: text, Format: signing.NextPDF}).Secret, text)
 }
 
 func TestUnregisterIsSoft(t *testing.T) {
 	t.Parallel()
 	fleet, ctx := fleettest.New(t), t.Context()
 	gone, kept := fleet.Register(fleet.Acme, producer.Endpoint{URL: unusedURL}), fleet.Register(fleet.Acme, producer.Endpoint{URL: unusedURL})
-	wantEqual(t, "an unknown id existed", must(fleet.Acme.Unregister(ctx, "unknown")), false)
-	wantEqual(t, "existed", must(fleet.Acme.Unregister(ctx, gone.ID)), true)
-	first := must(fleet.Acme.Registration(ctx, gone.ID))
+	expect.Equal(t, "an unknown id existed", expect.Must(fleet.Acme.Unregister(ctx, "unknown")), false)
+	expect.Equal(t, "existed", expect.Must(fleet.Acme.Unregister(ctx, gone.ID)), true)
+	first := expect.Must(fleet.Acme.Registration(ctx, gone.ID))
 	if first.Active || first.DisabledReason != "unregistered" || first.DisabledAt.Before(gone.CreatedAt.Truncate(time.Second)) {
 		t.Errorf("got %+v", first)
 	}
-	wantEqual(t, "existed, again", must(fleet.Acme.Unregister(ctx, gone.ID)), true)
-	wantEqual(t, "disabled at", must(fleet.Acme.Registration(ctx, gone.ID)).DisabledAt, first.DisabledAt)
-	wantList(t, "active", registrationIDs(must(fleet.Acme.Registrations(ctx, producer.ListOptions{})).Items), kept.ID)
-	wantList(t, "all", registrationIDs(must(fleet.Acme.Registrations(ctx, producer.ListOptions{All: true})).Items), gone.ID, kept.ID)
+	expect.Equal(t, "existed, again", expect.Must(fleet.Acme.Unregister(ctx, gone.ID)), true)
+	expect.Equal(t, "disabled at", expect.Must(fleet.Acme.Registration(ctx, gone.ID)).DisabledAt, first.DisabledAt)
+	wantList(t, "active", registrationIDs(expect.Must(fleet.Acme.Registrations(ctx, producer.ListOptions{})).Items), kept.ID)
+	wantList(t, "all", registrationIDs(expect.Must(fleet.Acme.Registrations(ctx, producer.ListOptions{All: true})).Items), gone.ID, kept.ID)
 	wantList(t, "recipients", recipients(fleet.Send(fleet.Acme, "a", 1)), kept.ID)
 
-	if back := must(fleet.Acme.Update(ctx, gone.ID, producer.Changes{Active: new(true)})); !back.Active || back.DisabledReason != "" || !back.DisabledAt.IsZero() {
+	if back := expect.Must(fleet.Acme.Update(ctx, gone.ID, producer.Changes{Active: new(true)})); !back.Active || back.DisabledReason != "" || !back.DisabledAt.IsZero() {
 		t.Errorf("got %+v", back)
 	}
 	wantList(t, "recipients", recipients(fleet.Send(fleet.Acme, "a", 1)), gone.ID, kept.ID)
@@ -146,7 +147,7 @@ func TestUnregisterIsSoft(t *testing.T) {
 func TestRegistrationLimitHoldsInARace(t *testing.T) {
 	t.Parallel()
 	fleet, ctx := fleettest.New(t), t.Context()
-	wantEqual(t, "defaults", fleet.Limits(), producer.Limits{DataBytes: 1 << 20, FanoutBytes: 64 << 20, Registrations: 1000})
+	expect.Equal(t, "defaults", fleet.Limits(), producer.Limits{DataBytes: 1 << 20, FanoutBytes: 64 << 20, Registrations: 1000})
 	tenant := anotherClient(t, fleet, producer.Options{EncryptionKey: fleettest.Key, Limits: producer.Limits{Registrations: 3}}).Tenant("acme")
 	var racers sync.WaitGroup
 	for range 10 {
@@ -157,10 +158,10 @@ func TestRegistrationLimitHoldsInARace(t *testing.T) {
 		})
 	}
 	racers.Wait()
-	regs := must(tenant.Registrations(ctx, producer.ListOptions{})).Items
-	wantEqual(t, "registrations", len(regs), 3)
-	must(tenant.Update(ctx, regs[0].ID, producer.Changes{Description: new("an update needs no room")}))
-	must(tenant.Unregister(ctx, regs[0].ID))
+	regs := expect.Must(tenant.Registrations(ctx, producer.ListOptions{})).Items
+	expect.Equal(t, "registrations", len(regs), 3)
+	expect.Must(tenant.Update(ctx, regs[0].ID, producer.Changes{Description: new("an update needs no room")}))
+	expect.Must(tenant.Unregister(ctx, regs[0].ID))
 	fleet.Register(tenant, producer.Endpoint{URL: unusedURL})
 	wantError(t, errOf(tenant.Update(ctx, regs[0].ID, producer.Changes{Active: new(true)})), producer.ErrLimit, "3 active")
 }
@@ -183,15 +184,15 @@ func TestRacingChangesAllCount(t *testing.T) {
 		})
 	}
 	racers.Wait()
-	wantEqual(t, "rotations", rotated.Load(), 7)
-	wantEqual(t, "keys", len(must(fleet.Acme.PublicKeys(ctx, reg.ID))), 8)
+	expect.Equal(t, "rotations", rotated.Load(), 7)
+	expect.Equal(t, "keys", len(expect.Must(fleet.Acme.PublicKeys(ctx, reg.ID))), 8)
 
 	wantError(t, errOf(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{Overlap: new(-time.Second)})), producer.ErrInvalid, "negative")
-	secret := must(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{Overlap: new(time.Duration(0))})).Secret
-	public, _ := must(signing.ParseKey(signing.Standard, secret)).Public()
-	wantList(t, "keys", must(fleet.Acme.PublicKeys(ctx, reg.ID)), public.Reveal())
-	must(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{Secret: knownSecret, Overlap: new(20 * time.Millisecond)}))
-	testenv.Eventually(t, "no published key", func() bool { return len(must(fleet.Acme.PublicKeys(ctx, reg.ID))) == 0 })
+	secret := expect.Must(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{Overlap: new(time.Duration(0))})).Secret
+	public, _ := expect.Must(signing.ParseKey(signing.Standard, secret)).Public()
+	wantList(t, "keys", expect.Must(fleet.Acme.PublicKeys(ctx, reg.ID)), public.Reveal())
+	expect.Must(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{Secret: knownSecret, Overlap: new(20 * time.Millisecond)}))
+	testenv.Eventually(t, "no published key", func() bool { return len(expect.Must(fleet.Acme.PublicKeys(ctx, reg.ID))) == 0 })
 }
 
 func TestRegistrationPagesWhileTheyChange(t *testing.T) {
@@ -204,7 +205,7 @@ func TestRegistrationPagesWhileTheyChange(t *testing.T) {
 		return fleet.Acme.Registrations(ctx, producer.ListOptions{Paging: p})
 	}, func() {
 		for _, id := range []string{"0", "1", "3"} {
-			must(fleet.Acme.Unregister(ctx, id))
+			expect.Must(fleet.Acme.Unregister(ctx, id))
 		}
 		fleet.Register(fleet.Acme, producer.Endpoint{URL: unusedURL, ID: "9"})
 	})

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -41,14 +42,14 @@ func TestHostileIDsStayInTheirTenant(t *testing.T) {
 		for _, id := range []string{"a", ids[1+random.IntN(len(ids)-1)]} {
 			fleet.Register(fleet.Tenant(name), producer.Endpoint{ID: id, URL: receiver.URL + "/" + strconv.Itoa(i), Description: name})
 		}
-		own[i] = must(fleet.Tenant(name).Dispatch(ctx, producer.Event{Type: "a", JobID: name, IdempotencyKey: "k"}))
+		own[i] = expect.Must(fleet.Tenant(name).Dispatch(ctx, producer.Event{Type: "a", JobID: name, IdempotencyKey: "k"}))
 	}
 	drain(t, fleet)
 	for i := range ids {
 		arrived := slices.DeleteFunc(receiver.Requests(), func(r testenv.Request) bool { return r.URI != "/"+strconv.Itoa(i) })
 		wantList(t, "arrivals", webhookIDs(arrived), deliveryIDs(own[i])...)
 	}
-	wantEqual(t, "rows of the summary", len(readAll(7, func(p producer.Paging) (producer.Page[producer.DeadLetterCount], error) {
+	expect.Equal(t, "rows of the summary", len(readAll(7, func(p producer.Paging) (producer.Page[producer.DeadLetterCount], error) {
 		return fleet.DeadLetterSummary(ctx, p)
 	}, nil)), 2*len(ids))
 
@@ -57,17 +58,17 @@ func TestHostileIDsStayInTheirTenant(t *testing.T) {
 		for _, theirs := range slices.Concat(own[(i+1)%len(ids)], own[(i+1+random.IntN(len(ids)-1))%len(ids)]) {
 			checkUnknown(t, tenant, theirs, slices.Contains(mine, theirs.RegistrationID))
 		}
-		regs := must(tenant.Registrations(ctx, producer.ListOptions{})).Items
+		regs := expect.Must(tenant.Registrations(ctx, producer.ListOptions{})).Items
 		wantList(t, "registrations", registrationIDs(regs), mine...)
 		wantList(t, "owners", mapped(regs, func(r producer.Registration) string { return r.TenantID + r.Description }), name+name, name+name)
-		letters := must(tenant.DeadLetters(ctx, producer.Filter{}, producer.Paging{})).Items
+		letters := expect.Must(tenant.DeadLetters(ctx, producer.Filter{}, producer.Paging{})).Items
 		wantList(t, "letters", mapped(letters, func(l producer.DeadLetter) string { return l.TenantID + l.Payload.JobID }), name+name, name+name)
-		wantList(t, "summary", must(tenant.DeadLetterSummary(ctx, producer.Paging{})).Items,
+		wantList(t, "summary", expect.Must(tenant.DeadLetterSummary(ctx, producer.Paging{})).Items,
 			producer.DeadLetterCount{TenantID: name, RegistrationID: mine[0], Count: 1}, producer.DeadLetterCount{TenantID: name, RegistrationID: mine[1], Count: 1})
-		wantEqual(t, "attempts", len(must(tenant.Attempts(ctx, "a", producer.AttemptOptions{})).Items), 1)
+		expect.Equal(t, "attempts", len(expect.Must(tenant.Attempts(ctx, "a", producer.AttemptOptions{})).Items), 1)
 		// If these reached another tenant, a later turn would miss something.
-		wantEqual(t, "purged", must(tenant.PurgeAll(ctx, producer.Filter{}, nil)), 2)
-		must(tenant.Unregister(ctx, "a"))
+		expect.Equal(t, "purged", expect.Must(tenant.PurgeAll(ctx, producer.Filter{}, nil)), 2)
+		expect.Must(tenant.Unregister(ctx, "a"))
 	}
 }
 
@@ -87,6 +88,6 @@ func checkUnknown(t *testing.T, tenant producer.Tenant, theirs producer.Delivery
 	} {
 		wantError(t, err, producer.ErrNotFound, "this tenant has no registration")
 	}
-	wantEqual(t, "unregistered", must(tenant.Unregister(ctx, id)), false)
-	wantEqual(t, "replayed", must(tenant.ReplayAll(ctx, producer.Filter{RegistrationID: id}, nil)), 0)
+	expect.Equal(t, "unregistered", expect.Must(tenant.Unregister(ctx, id)), false)
+	expect.Equal(t, "replayed", expect.Must(tenant.ReplayAll(ctx, producer.Filter{RegistrationID: id}, nil)), 0)
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/signing"
 	"github.com/hookfleet/hookfleet/tasks"
 )
@@ -25,26 +26,19 @@ var completed = tasks.Delivery{
 	},
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func encode(d tasks.Delivery) []byte { return slices.Concat(d.Recipient.Encode(), d.Event.Encode()) }
 
 func signer(format signing.Format, secrets ...string) tasks.Signer {
 	s := tasks.Signer{Format: format}
 	for _, secret := range secrets {
-		s.Keys = append(s.Keys, must(signing.ParseKey(format, secret)))
+		s.Keys = append(s.Keys, expect.Must(signing.ParseKey(format, secret)))
 	}
 	return s
 }
 
 func TestNextPDFVector(t *testing.T) {
 	header := http.Header{}
-	body := must(completed.Request(signer(signing.NextPDF, "correct horse battery staple 2027", "an earlier secret"), completed.Timestamp.Add(time.Minute), header))
+	body := expect.Must(completed.Request(signer(signing.NextPDF, "correct horse battery staple 2027", "an earlier secret"), completed.Timestamp.Add(time.Minute), header))
 	const want = `{"delivery_id":"0123456789abcdef0123456789abcdef","job_id":"job-42","event_type":"completed","data":{"url":"https://files.example/a/b.pdf","pages":3},"timestamp":"2027-01-02T03:04:05.678+00:00","tenant_id":"acme"}`
 	if string(body) != want || !reflect.DeepEqual(header, http.Header{
 		"X-NextPDF-Signature": {"sha256=267ca60b198e4b0183681246f2bf0a5c143fef81b16d05b9761751b2d6cca70d"},
@@ -60,7 +54,7 @@ func TestNextPDFTimestamp(t *testing.T) {
 	} {
 		d, header := completed, http.Header{}
 		d.Timestamp = time.Unix(c.event, 0)
-		must(d.Request(signer(signing.NextPDF, "a secret of some length"), time.Unix(c.now, 0), header))
+		expect.Must(d.Request(signer(signing.NextPDF, "a secret of some length"), time.Unix(c.now, 0), header))
 		if got := header[signing.HeaderNextPDFTimestamp][0]; got != strconv.FormatInt(c.want, 10) { //nolint:staticcheck // spelled as on the wire
 			t.Errorf("%+v: got %s", c, got)
 		}
@@ -77,12 +71,12 @@ func TestStandardRequestAgreesWithTheVectors(t *testing.T) {
 	} {
 		d, s, sent := completed, signer(signing.Standard, secret), map[string][]string{}
 		d.ID = id
-		body := must(d.Request(s, time.Unix(stamp, 0), sent))
+		body := expect.Must(d.Request(s, time.Unix(stamp, 0), sent))
 		if sent["webhook-id"][0] != id || sent["webhook-timestamp"][0] != "1614265330" {
 			t.Errorf("headers = %v", sent)
 		}
 		for header, signed := range map[string]string{vector: `{"test": 2432232314}`, sent["webhook-signature"][0]: string(body)} {
-			signatures := must(signing.ParseSignatures(signing.Standard, header))
+			signatures := expect.Must(signing.ParseSignatures(signing.Standard, header))
 			if !signatures.Verify(id, stamp, []byte(signed), s.Keys...) ||
 				signatures.Verify(id, stamp+1, []byte(signed), s.Keys...) || signatures.Verify(id, stamp, []byte(signed+" "), s.Keys...) {
 				t.Errorf("%s does not sign exactly %s", header, signed)
@@ -120,7 +114,7 @@ func TestEncodingRoundTrips(t *testing.T) {
 		want := tasks.Delivery{ID: "id", Recipient: tasks.Recipient{TenantID: text(1), RegistrationID: text(1), Host: text(0)}, Event: tasks.Event{
 			Type: text(1), JobID: text(0), Test: random.IntN(2) == 0,
 			Timestamp: time.Unix(random.Int64N(2e11)-6e10, random.Int64N(1e9)).UTC(), DispatchedAt: time.UnixMicro(random.Int64N(4e15)).UTC(),
-			Data: []byte(` {"v":9,"data": ` + string(must(json.Marshal(text(0)))) + "}\n"),
+			Data: []byte(` {"v":9,"data": ` + string(expect.Must(json.Marshal(text(0)))) + "}\n"),
 		}}
 		if got, err := tasks.Decode("id", encode(want)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %+v, %v\nwant %+v", got, err, want)

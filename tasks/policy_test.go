@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/tasks"
 )
 
@@ -18,7 +19,7 @@ func TestNamedPolicies(t *testing.T) {
 		"Aggressive ": "2s 4s 8s 16s 32s 1m4s 2m8s 4m16s 8m32s",
 		"extended":    "5s 10s 20s 40s 1m20s 2m40s 5m20s 10m40s 21m20s 42m40s 1h25m20s 2h50m40s 5h41m20s 11h22m40s" + strings.Repeat(" 12h0m0s", 5),
 	} {
-		policy := must(tasks.NamedPolicy(name))
+		policy := expect.Must(tasks.NamedPolicy(name))
 		var waits []string
 		for attempt := 1; attempt <= 30; attempt++ {
 			if wait, again := policy.Delay(attempt); again {
@@ -33,7 +34,7 @@ func TestNamedPolicies(t *testing.T) {
 
 func TestDelayIsCapped(t *testing.T) {
 	for name, want := range map[string]time.Duration{"default": 300 * time.Second, "aggressive": 600 * time.Second, "extended": 12 * time.Hour} {
-		policy := must(tasks.NamedPolicy(name))
+		policy := expect.Must(tasks.NamedPolicy(name))
 		policy.MaxAttempts = math.MaxInt
 		for _, attempt := range []int{15, 63, 64, 65, 1000, math.MaxInt - 1} {
 			if got, again := policy.Delay(attempt); got != want || !again {
@@ -93,7 +94,7 @@ func FuzzRetryJSON(f *testing.F) {
 		if json.Unmarshal(text, &policy) != nil {
 			return
 		}
-		if err := json.Unmarshal(must(json.Marshal(policy)), &again); err != nil || again != policy {
+		if err := json.Unmarshal(expect.Must(json.Marshal(policy)), &again); err != nil || again != policy {
 			t.Errorf("%+v became %+v, %v", policy, again, err)
 		}
 	})

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -29,7 +30,7 @@ func TestResultTable(t *testing.T) {
 	elsewhere := testenv.Receiver(t, nil)
 	endpoint := testenv.Receiver(t, func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Location", elsewhere.URL)
-		w.WriteHeader(must(strconv.Atoi(r.URL.Path[1:])))
+		w.WriteHeader(expect.Must(strconv.Atoi(r.URL.Path[1:])))
 	})
 	requests := 0
 	for _, row := range []struct {
@@ -57,14 +58,14 @@ func TestResultTable(t *testing.T) {
 			if (err == nil) != (row.outcome == tasks.Dead) || err == nil && (letter.Attempts != row.attempts || *letter.LastHTTPStatus != status) {
 				t.Errorf("%s: %+v, %v", name, letter, err)
 			}
-			reg = must(fleet.Acme.Registration(t.Context(), reg.ID))
+			reg = expect.Must(fleet.Acme.Registration(t.Context(), reg.ID))
 			if reg.Active == row.disables || strings.Contains(reg.DisabledReason, "410") != row.disables {
 				t.Errorf("%s: %+v", name, reg)
 			}
 		}
 	}
-	wantEqual(t, "requests", len(endpoint.Requests()), requests)
-	wantEqual(t, "redirects followed", elsewhere.Connections(), 0)
+	expect.Equal(t, "requests", len(endpoint.Requests()), requests)
+	expect.Equal(t, "redirects followed", elsewhere.Connections(), 0)
 }
 
 func TestFailuresWithNoResponse(t *testing.T) {
@@ -89,7 +90,7 @@ func TestFailuresWithNoResponse(t *testing.T) {
 			if l.Attempts != 3 || l.LastHTTPStatus != nil || !strings.Contains(l.LastError, words) || strings.Contains(l.LastError, "hidden") {
 				t.Errorf("%+v", l)
 			}
-			wantEqual(t, "attempts", len(history(t, fleet, reg, 3)), 3)
+			expect.Equal(t, "attempts", len(history(t, fleet, reg, 3)), 3)
 		})
 	}
 }
@@ -178,7 +179,7 @@ func TestDefaultPolicy(t *testing.T) {
 			hurry(t, fleet, reg, i+1)
 		}
 	}
-	wantEqual(t, "attempts", fleet.WaitForDead(fleet.Acme, 1)[0].Attempts, 5)
+	expect.Equal(t, "attempts", fleet.WaitForDead(fleet.Acme, 1)[0].Attempts, 5)
 	first, second := endpoint.Next(t), endpoint.Next(t)
 	if second.Time.Sub(first.Time) < time.Second || first.Header.Get("webhook-timestamp") == second.Header.Get("webhook-timestamp") {
 		t.Errorf("the retry was early, or not stamped afresh:\n%+v\n%+v", first, second)
@@ -229,7 +230,7 @@ func TestEchoedSecretsAreNotKept(t *testing.T) {
 	endpoint := testenv.Receiver(t, func(w http.ResponseWriter, r *http.Request) {
 		_, password, _ := r.BasicAuth()
 		echo := fmt.Sprintf("Cannot POST %s as %s (%s) with %s", r.RequestURI, password, r.Header.Get("Authorization"), secret)
-		switch body := string(must(io.ReadAll(r.Body))); {
+		switch body := string(expect.Must(io.ReadAll(r.Body))); {
 		case strings.Contains(body, "json"):
 			w.WriteHeader(http.StatusBadRequest)
 			_ = json.NewEncoder(w).Encode([]string{echo, r.Header.Get("X-Key")})
@@ -255,10 +256,10 @@ func TestEchoedSecretsAreNotKept(t *testing.T) {
 	}
 	letters := fleet.WaitForDead(fleet.Acme, 4)
 	w.Stop()
-	attempts := must(json.Marshal(must(fleet.Acme.Attempts(ctx, reg.ID, producer.AttemptOptions{}))))
-	wantEqual(t, "responses quoted", bytes.Count(attempts, []byte("Cannot POST")), 2)
-	wantEqual(t, "letters logged", strings.Count(logged.String(), "dead letter"), 4)
-	for place, text := range map[string][]byte{"Redis": server.Dump(), "the log": logged.Bytes(), "the history": attempts, "the letters": must(json.Marshal(letters))} {
+	attempts := expect.Must(json.Marshal(expect.Must(fleet.Acme.Attempts(ctx, reg.ID, producer.AttemptOptions{}))))
+	expect.Equal(t, "responses quoted", bytes.Count(attempts, []byte("Cannot POST")), 2)
+	expect.Equal(t, "letters logged", strings.Count(logged.String(), "dead letter"), 4)
+	for place, text := range map[string][]byte{"Redis": server.Dump(), "the log": logged.Bytes(), "the history": attempts, "the letters": expect.Must(json.Marshal(letters))} {
 		for _, token := range []string{"Pw_4", "Pa_5", "Qu_6", "He_7", "He_8", "bWU6UHdfNA", "MfKQ9r8G"} {
 			if bytes.Contains(text, []byte(token)) {
 				t.Errorf("%s is in %s", token, place)

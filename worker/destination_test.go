@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/hookfleet/hookfleet/egress"
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -67,7 +68,7 @@ func deliverOn(t *testing.T, fleet *fleettest.Fleet, network *fakeNetwork, n int
 	defer fleet.StartWorker(network.install).Stop()
 	fleet.Send(fleet.Acme, "a", 1)
 	attempts := history(t, fleet, reg, n)
-	must(fleet.Acme.Unregister(t.Context(), reg.ID))
+	expect.Must(fleet.Acme.Unregister(t.Context(), reg.ID))
 	return attempts
 }
 
@@ -78,7 +79,7 @@ func TestBlockedAnswersSendNothing(t *testing.T) {
 		"::ffff:127.0.0.1", "100.64.0.1", "64:ff9b::a00:1", "2002:7f00:1::", "fe80::1%eth0", "0.0.0.0", publicAddress + " 10.0.0.1", "nxdomain",
 	} {
 		network := &fakeNetwork{endpoint: testenv.Receiver(t, nil), answers: []string{answer}}
-		l := must(fleet.Acme.DeadLetter(t.Context(), deliverOn(t, fleet, network, 1)[0].DeliveryID))
+		l := expect.Must(fleet.Acme.DeadLetter(t.Context(), deliverOn(t, fleet, network, 1)[0].DeliveryID))
 		if !strings.HasPrefix(l.LastError, "Blocked SSRF destination:") || l.LastHTTPStatus != nil || l.Attempts != 0 || len(network.dialled) > 0 {
 			t.Errorf("%s: %+v; dialled %v", answer, l, network.dialled)
 		}
@@ -102,7 +103,7 @@ func TestPassingDNSFailureIsRetried(t *testing.T) {
 	t.Parallel()
 	network := &fakeNetwork{endpoint: testenv.Receiver(t, nil), answers: []string{"timeout", "servfail", publicAddress}}
 	for i, a := range deliverOn(t, fleettest.New(t), network, 3) {
-		wantEqual(t, "outcome", a.Outcome, []tasks.Outcome{tasks.Retrying, tasks.Retrying, tasks.Delivered}[i])
+		expect.Equal(t, "outcome", a.Outcome, []tasks.Outcome{tasks.Retrying, tasks.Retrying, tasks.Delivered}[i])
 	}
 }
 
@@ -114,5 +115,5 @@ func TestRebindingReachesNoPrivateAddress(t *testing.T) {
 	})
 	network := &fakeNetwork{endpoint: closing, answers: []string{publicAddress, "10.0.0.1"}}
 	deliverOn(t, fleettest.New(t), network, 3)
-	wantEqual(t, "dialled", strings.Join(network.dialled, ""), strings.Repeat(publicAddress+":443", 3))
+	expect.Equal(t, "dialled", strings.Join(network.dialled, ""), strings.Repeat(publicAddress+":443", 3))
 }

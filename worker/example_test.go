@@ -13,6 +13,7 @@ import (
 	"github.com/redis/go-redis/v9"
 
 	"github.com/hookfleet/hookfleet/egress"
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/producer"
 	"github.com/hookfleet/hookfleet/worker"
 )
@@ -53,9 +54,9 @@ func ExampleOptions_notifyTenant() {
 	defer cleanUp()
 	pager := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
 	defer pager.Close()
-	must(client.Tenant("ops").Register(ctx, producer.Endpoint{URL: pager.URL, Events: []string{"registration.*"}}))
+	expect.Must(client.Tenant("ops").Register(ctx, producer.Endpoint{URL: pager.URL, Events: []string{"registration.*"}}))
 
-	w := must(worker.New(ctx, rdb, worker.Options{
+	w := expect.Must(worker.New(ctx, rdb, worker.Options{
 		EncryptionKey: key,
 		Egress:        egress.Options{Policy: local},
 		NotifyTenant:  "ops",
@@ -76,12 +77,12 @@ func ExampleOptions_notifyTenant() {
 // oneEventFor queues an event, in an in-memory Redis, for an endpoint that
 // answers with status.
 func oneEventFor(ctx context.Context, status int) (rdb *redis.Client, client *producer.Client, cleanUp func()) {
-	server := must(miniredis.Run())
+	server := expect.Must(miniredis.Run())
 	endpoint := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(status) }))
 	rdb = redis.NewClient(&redis.Options{Addr: server.Addr()})
-	client = must(producer.New(ctx, rdb, producer.Options{EncryptionKey: key, Egress: local}))
-	must(client.Tenant("acme").Register(ctx, producer.Endpoint{URL: endpoint.URL}))
-	must(client.Tenant("acme").Dispatch(ctx, producer.Event{Type: "invoice.paid"}))
+	client = expect.Must(producer.New(ctx, rdb, producer.Options{EncryptionKey: key, Egress: local}))
+	expect.Must(client.Tenant("acme").Register(ctx, producer.Endpoint{URL: endpoint.URL}))
+	expect.Must(client.Tenant("acme").Dispatch(ctx, producer.Event{Type: "invoice.paid"}))
 	return rdb, client, func() {
 		_ = rdb.Close()
 		endpoint.Close()

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -23,9 +24,9 @@ func deliverToBystanders(t *testing.T, fleet *fleettest.Fleet, tenants ...string
 		reg := fleet.Register(tenant, producer.Endpoint{URL: endpoint.URL, Events: []string{"bystander"}})
 		fleet.Send(tenant, "bystander", 10)
 		testenv.Eventually(t, "a healthy endpoint of "+name, func() bool {
-			return len(must(tenant.Attempts(t.Context(), reg.ID, producer.AttemptOptions{Outcome: tasks.Delivered})).Items) == 10
+			return len(expect.Must(tenant.Attempts(t.Context(), reg.ID, producer.AttemptOptions{Outcome: tasks.Delivered})).Items) == 10
 		})
-		must(tenant.Unregister(t.Context(), reg.ID))
+		expect.Must(tenant.Unregister(t.Context(), reg.ID))
 	}
 }
 
@@ -55,32 +56,32 @@ func TestMaxInFlightHoldsAcrossWorkers(t *testing.T) {
 		slow.statuses <- http.StatusNoContent
 	}
 	deliverToBystanders(t, fleet, "other")
-	wantEqual(t, "most at once", slow.most.Load(), 3)
+	expect.Equal(t, "most at once", slow.most.Load(), 3)
 
 	// That is more than either worker has room for.
-	must(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{MaxInFlight: new(17)}))
+	expect.Must(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{MaxInFlight: new(17)}))
 	slow.waitHolding(t, 17)
 	slow.open()
 	wantFirstAttempts(t, history(t, fleet, reg, 100))
-	wantEqual(t, "most at once", slow.most.Load(), 17)
+	expect.Equal(t, "most at once", slow.most.Load(), 17)
 }
 
 func TestOneAMinuteHoldsAcrossWorkers(t *testing.T) {
 	t.Parallel()
 	fleet, endpoint := fleettest.New(t), testenv.Receiver(t, nil)
-	reg := fleet.Register(fleet.Acme, producer.Endpoint{URL: endpoint.URL, RateLimit: must(tasks.ParseRate("1/m"))})
+	reg := fleet.Register(fleet.Acme, producer.Endpoint{URL: endpoint.URL, RateLimit: expect.Must(tasks.ParseRate("1/m"))})
 	fleet.StartWorker()
 	fleet.StartWorker()
 	fleet.Send(fleet.Acme, "a", 5)
 	history(t, fleet, reg, 1)
-	must(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{Description: new("another change grants no extra request")}))
+	expect.Must(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{Description: new("another change grants no extra request")}))
 	deliverToBystanders(t, fleet, "other")
 	if s := stats(t, fleet); s.Waiting != 4 || s.InFlight+s.Retrying+s.Dead != 0 || len(endpoint.Requests()) != 1 {
 		t.Errorf("%+v after %d requests", s, len(endpoint.Requests()))
 	}
 
 	raised := time.Now()
-	must(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{RateLimit: new(must(tasks.ParseRate("20/s")))}))
+	expect.Must(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{RateLimit: new(expect.Must(tasks.ParseRate("20/s")))}))
 	attempts := history(t, fleet, reg, 5)
 	wantFirstAttempts(t, attempts)
 	if took := time.Since(raised); took < 3*50*time.Millisecond {
@@ -107,7 +108,7 @@ func TestOverloadNarrowsAndRecoveryWidens(t *testing.T) {
 		history(t, fleet, reg, answered)
 	}
 	deliverToBystanders(t, fleet, "other")
-	wantEqual(t, "at once after 429", stats(t, fleet).InFlight, 2)
+	expect.Equal(t, "at once after 429", stats(t, fleet).InFlight, 2)
 	recoverTo(t, busy, 8)
 }
 
@@ -125,7 +126,7 @@ func TestTimeoutsNarrowAndRecoveryWidens(t *testing.T) {
 	fleet.StartWorker(patient)
 	busy.waitHolding(t, 1)
 	deliverToBystanders(t, fleet, "other")
-	wantEqual(t, "at once after time-outs", stats(t, fleet).InFlight, 2)
+	expect.Equal(t, "at once after time-outs", stats(t, fleet).InFlight, 2)
 	recoverTo(t, busy, 8)
 }
 
@@ -155,7 +156,7 @@ func (h hangup) dispatch(t *testing.T, fleet *fleettest.Fleet, url string) {
 			fleet.Register(tenant, producer.Endpoint{URL: url, Events: []string{"a"}, MaxInFlight: h.maxInFlight, Retry: slowRetry})
 		}
 		for range h.events {
-			must(tenant.Dispatch(t.Context(), event))
+			expect.Must(tenant.Dispatch(t.Context(), event))
 		}
 	}
 }

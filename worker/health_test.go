@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -21,8 +22,8 @@ func TestInactiveRegistrationGetsNothingUntilEnabled(t *testing.T) {
 	endpoint, disabled := fleet.Receiver(nil)
 	gone := fleet.Register(fleet.Acme, producer.Endpoint{URL: endpoint.URL, RateLimit: tasks.Rate{Count: 1, Per: time.Hour}})
 	fleet.Send(fleet.Acme, "a", 3)
-	must(fleet.Acme.Update(ctx, disabled.ID, producer.Changes{Active: new(false)}))
-	must(fleet.Acme.Unregister(ctx, gone.ID))
+	expect.Must(fleet.Acme.Update(ctx, disabled.ID, producer.Changes{Active: new(false)}))
+	expect.Must(fleet.Acme.Unregister(ctx, gone.ID))
 	fleet.StartWorker()
 	for _, l := range fleet.WaitForDead(fleet.Acme, 6) {
 		reason := map[string]string{disabled.ID: "disabled by an operator", gone.ID: "unregistered"}[l.RegistrationID]
@@ -30,12 +31,12 @@ func TestInactiveRegistrationGetsNothingUntilEnabled(t *testing.T) {
 			t.Errorf("%+v", l)
 		}
 	}
-	wantEqual(t, "connections", endpoint.Connections(), 0)
+	expect.Equal(t, "connections", endpoint.Connections(), 0)
 
-	must(fleet.Acme.Update(ctx, disabled.ID, producer.Changes{Active: new(true)}))
-	wantEqual(t, "replayed", must(fleet.Acme.ReplayAll(ctx, producer.Filter{}, nil)), 6)
+	expect.Must(fleet.Acme.Update(ctx, disabled.ID, producer.Changes{Active: new(true)}))
+	expect.Equal(t, "replayed", expect.Must(fleet.Acme.ReplayAll(ctx, producer.Filter{}, nil)), 6)
 	endpoint.WaitFor(t, 3)
-	wantEqual(t, "dead again", fleet.WaitForDead(fleet.Acme, 3)[0].RegistrationID, gone.ID)
+	expect.Equal(t, "dead again", fleet.WaitForDead(fleet.Acme, 3)[0].RegistrationID, gone.ID)
 }
 
 func TestOnlyUnbrokenFailureDisables(t *testing.T) {
@@ -50,10 +51,10 @@ func TestOnlyUnbrokenFailureDisables(t *testing.T) {
 		fleet.Send(fleet.Acme, "a", 1)
 		attempts++
 		history(t, fleet, reg, attempts)
-		return must(fleet.Acme.Registration(t.Context(), reg.ID))
+		return expect.Must(fleet.Acme.Registration(t.Context(), reg.ID))
 	}
 	failAndWait := func() {
-		wantEqual(t, "active after a first failure", answer(http.StatusNotFound).Active, true)
+		expect.Equal(t, "active after a first failure", answer(http.StatusNotFound).Active, true)
 		time.Sleep(patience + time.Millisecond) // time passing is the thing under test
 	}
 
@@ -63,9 +64,9 @@ func TestOnlyUnbrokenFailureDisables(t *testing.T) {
 	if got := answer(http.StatusNotFound); got.Active || !strings.Contains(got.DisabledReason, "200ms; the last: HTTP 404") || got.DisabledAt.IsZero() {
 		t.Errorf("%+v", got)
 	}
-	wantEqual(t, "deliveries while disabled", len(fleet.Send(fleet.Acme, "a", 1)), 0)
-	must(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{Active: new(true)}))
-	wantEqual(t, "active after a fresh start", answer(http.StatusNotFound).Active, true)
+	expect.Equal(t, "deliveries while disabled", len(fleet.Send(fleet.Acme, "a", 1)), 0)
+	expect.Must(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{Active: new(true)}))
+	expect.Equal(t, "active after a fresh start", answer(http.StatusNotFound).Active, true)
 }
 
 func TestOperatorsHearOnceAndNeverOfThemselves(t *testing.T) {
@@ -86,7 +87,7 @@ func TestOperatorsHearOnceAndNeverOfThemselves(t *testing.T) {
 	endpoint.SetRespond(testenv.Status(http.StatusGone))
 	fleet.Send(fleet.Acme, "a", 1)
 	fleet.WaitForDead(ops, 3)
-	testenv.Eventually(t, "the notices to be sent", func() bool { return len(must(fleet.Redis.Keys(ctx, "*:notices").Result())) == 0 })
+	testenv.Eventually(t, "the notices to be sent", func() bool { return len(expect.Must(fleet.Redis.Keys(ctx, "*:notices").Result())) == 0 })
 
 	var heard []string
 	for _, request := range pager.WaitFor(t, 2) {
@@ -94,12 +95,12 @@ func TestOperatorsHearOnceAndNeverOfThemselves(t *testing.T) {
 			Type string
 			Data map[string]string
 		}
-		wantEqual(t, "decoding", json.Unmarshal(request.Body, &event), nil)
-		wantEqual(t, "subject", event.Data["tenant_id"]+" "+event.Data["registration_id"], "acme "+reg.ID)
+		expect.Equal(t, "decoding", json.Unmarshal(request.Body, &event), nil)
+		expect.Equal(t, "subject", event.Data["tenant_id"]+" "+event.Data["registration_id"], "acme "+reg.ID)
 		heard = append(heard, event.Type+": "+event.Data["reason"])
 	}
 	slices.Sort(heard)
-	wantEqual(t, "heard", strings.Join(heard, "\n"), "registration.disabled: the endpoint answered 410 Gone\nregistration.failing: HTTP 403 Forbidden")
+	expect.Equal(t, "heard", strings.Join(heard, "\n"), "registration.disabled: the endpoint answered 410 Gone\nregistration.failing: HTTP 403 Forbidden")
 }
 
 func TestNewNamesEveryProblem(t *testing.T) {
@@ -127,7 +128,7 @@ func TestStoppingFinishesWhatIsInFlightAndTakesNoMore(t *testing.T) {
 	w := fleet.StartWorker(func(o *worker.Options) { o.OnAttempt = func(worker.Report) { panic("a hook cannot undo a delivery") } })
 	fleet.Send(fleet.Acme, "a", 5)
 	slow.waitHolding(t, 2)
-	wantEqual(t, "ready", w.Ready(), nil)
+	expect.Equal(t, "ready", w.Ready(), nil)
 	if w.Run(t.Context()) == nil {
 		t.Error("it ran twice")
 	}

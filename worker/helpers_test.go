@@ -9,6 +9,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/testenv"
@@ -18,22 +19,8 @@ import (
 	"github.com/hookfleet/hookfleet/worker"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func wantEqual[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %v, want %v", what, got, want)
-	}
-}
-
 func stats(t *testing.T, fleet *fleettest.Fleet) queue.Stats {
-	return must(must(queue.Open(t.Context(), fleet.Redis, fleettest.Quiet)).Stats(t.Context()))
+	return expect.Must(expect.Must(queue.Open(t.Context(), fleet.Redis, fleettest.Quiet)).Stats(t.Context()))
 }
 
 // history waits until one of Acme's registrations has n attempts, and returns
@@ -41,7 +28,7 @@ func stats(t *testing.T, fleet *fleettest.Fleet) queue.Stats {
 func history(t *testing.T, fleet *fleettest.Fleet, reg producer.Registration, n int) (attempts []producer.Attempt) {
 	t.Helper()
 	testenv.Eventually(t, "the attempts", func() bool {
-		attempts = must(fleet.Acme.Attempts(t.Context(), reg.ID, producer.AttemptOptions{Paging: producer.Paging{Limit: producer.MaxPageSize}})).Items
+		attempts = expect.Must(fleet.Acme.Attempts(t.Context(), reg.ID, producer.AttemptOptions{Paging: producer.Paging{Limit: producer.MaxPageSize}})).Items
 		return len(attempts) >= n
 	})
 	slices.Reverse(attempts)
@@ -52,8 +39,8 @@ func history(t *testing.T, fleet *fleettest.Fleet, reg producer.Registration, n 
 func hurry(t *testing.T, fleet *fleettest.Fleet, reg producer.Registration, n int) {
 	t.Helper()
 	history(t, fleet, reg, n)
-	store := must(queue.Open(t.Context(), fleet.Redis, fleettest.Quiet))
-	must(store.HurryRetries(t.Context(), store.Queues()[0]))
+	store := expect.Must(queue.Open(t.Context(), fleet.Redis, fleettest.Quiet))
+	expect.Must(store.HurryRetries(t.Context(), store.Queues()[0]))
 }
 
 // reportTo sends the worker's reports to a channel, which needs room for them all.
@@ -68,8 +55,8 @@ func nextReport(t *testing.T, reports <-chan worker.Report) worker.Report {
 }
 
 func verifies(t *testing.T, request testenv.Request, format signing.Format, secret string) bool {
-	keys := receiver.FixedKeys(must(signing.ParseKey(format, secret)))
-	_, err := must(receiver.New(receiver.Options{Keys: keys, Format: format})).Verify(t.Context(), request.Header, request.Body)
+	keys := receiver.FixedKeys(expect.Must(signing.ParseKey(format, secret)))
+	_, err := expect.Must(receiver.New(receiver.Options{Keys: keys, Format: format})).Verify(t.Context(), request.Header, request.Body)
 	return err == nil
 }
 
@@ -125,7 +112,7 @@ func TestRunLeavesNoGoroutine(t *testing.T) {
 	miniredis := goleak.IgnoreAnyFunction("github.com/alicebob/miniredis/v2/server.(*Server).servePeer")
 	miniredisReader := goleak.IgnoreAnyFunction("github.com/alicebob/miniredis/v2/server.(*Server).servePeer.func2")
 	var err error
-	defer func() { wantEqual(t, "leak", err, nil) }()
+	defer func() { expect.Equal(t, "leak", err, nil) }()
 	testenv.Eventually(t, "the goroutines to end", func() bool {
 		err = goleak.Find(before, miniredis, miniredisReader)
 		return err == nil

@@ -31,6 +31,7 @@ func newNotifier(ctx context.Context, rdb redis.UniversalClient, tenant string) 
 		return nil, err
 	}
 	operators := client.Tenant(tenant)
+	// Any call checks the tenant's id. This one changes nothing.
 	if _, err := operators.CountDeadLetters(ctx, producer.Filter{}); err != nil {
 		return nil, fmt.Errorf("the tenant to notify: %w", err)
 	}

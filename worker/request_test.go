@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/sqltest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
@@ -34,22 +35,22 @@ func TestDataArrivesByteForByte(t *testing.T) {
 		tenant, endpoint := fleet.Tenant(name), testenv.Receiver(t, nil)
 		in.URL = endpoint.URL
 		reg := fleet.Register(tenant, in)
-		verifier := must(receiver.New(receiver.Options{Keys: receiver.FixedKeys(must(signing.ParseKey(reg.Format, reg.Secret))), Format: reg.Format, Audience: in.Audience}))
+		verifier := expect.Must(receiver.New(receiver.Options{Keys: receiver.FixedKeys(expect.Must(signing.ParseKey(reg.Format, reg.Secret))), Format: reg.Format, Audience: in.Audience}))
 		for want, event := range map[string]producer.Event{
 			awkward: {Data: []byte(awkward), JobID: "job/1"}, deepest: {Data: json.RawMessage(deepest)}, "{}": {},
 			`{"a":"<&>"}`: {Data: map[string]string{"a": "<&>"}, Timestamp: time.Unix(-86400, 0)},
 		} {
 			event.Type = "invoice.paid"
 			before := time.Now().Add(-time.Millisecond)
-			id := must(tenant.Dispatch(t.Context(), event))[0].ID
+			id := expect.Must(tenant.Dispatch(t.Context(), event))[0].ID
 			request := endpoint.Next(t)
-			webhook := must(verifier.Verify(t.Context(), request.Header, request.Body))
-			got := must(webhook.Envelope())
+			webhook := expect.Must(verifier.Verify(t.Context(), request.Header, request.Body))
+			got := expect.Must(webhook.Envelope())
 			if webhook.ID != id || string(got.Data) != want || got.Type != event.Type || got.JobID != event.JobID ||
 				request.Method != http.MethodPost || request.Header.Get("Content-Type") != "application/json" {
 				t.Errorf("%s: %v %s", name, request.Header, request.Body)
 			}
-			if at := must(time.Parse(time.RFC3339, got.Timestamp)); !at.Equal(event.Timestamp) && (!event.Timestamp.IsZero() || at.Before(before)) {
+			if at := expect.Must(time.Parse(time.RFC3339, got.Timestamp)); !at.Equal(event.Timestamp) && (!event.Timestamp.IsZero() || at.Before(before)) {
 				t.Errorf("%s: timestamp %s for %s", name, at, event.Timestamp)
 			}
 		}
@@ -65,12 +66,12 @@ func TestURLAndHeadersArriveAsGiven(t *testing.T) {
 	fleet.Send(fleet.Acme, "a", 1)
 	request := endpoint.Next(t)
 	user, password, _ := (&http.Request{Header: request.Header}).BasicAuth()
-	wantEqual(t, "request", request.URI+" "+user+" "+password, uri+" a@b.example pw")
+	expect.Equal(t, "request", request.URI+" "+user+" "+password, uri+" a@b.example pw")
 
-	must(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{Headers: &map[string]string{"AUTHORIZATION": "Bearer t", "user-agent": "Shop"}}))
+	expect.Must(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{Headers: &map[string]string{"AUTHORIZATION": "Bearer t", "user-agent": "Shop"}}))
 	fleet.Send(fleet.Acme, "a", 1)
 	header := endpoint.Next(t).Header
-	wantEqual(t, "headers", strings.Join(append(header.Values("Authorization"), header.Values("User-Agent")...), "|"), "Bearer t|Shop")
+	expect.Equal(t, "headers", strings.Join(append(header.Values("Authorization"), header.Values("User-Agent")...), "|"), "Bearer t|Shop")
 }
 
 func TestQueuedRetryUsesTheCurrentRegistration(t *testing.T) {
@@ -82,23 +83,23 @@ func TestQueuedRetryUsesTheCurrentRegistration(t *testing.T) {
 	fleet.Send(fleet.Acme, "a", 1)
 	first := wrong.Next(t)
 
-	must(fleet.Acme.Update(ctx, reg.ID, producer.Changes{URL: &right.URL, Audience: new("shop")}))
-	second := must(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{})).Secret
+	expect.Must(fleet.Acme.Update(ctx, reg.ID, producer.Changes{URL: &right.URL, Audience: new("shop")}))
+	second := expect.Must(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{})).Secret
 	hurry(t, fleet, reg, 1)
 	during := right.Next(t)
-	wantEqual(t, "body", string(during.Body), strings.Replace(string(first.Body), "shpo", "shop", 1))
-	wantEqual(t, "id", during.Header.Get("webhook-id"), first.Header.Get("webhook-id"))
-	wantEqual(t, "signatures in the overlap", len(strings.Fields(during.Header.Get("webhook-signature"))), 2)
-	wantEqual(t, "both keys verify", verifies(t, during, reg.Format, reg.Secret) && verifies(t, during, reg.Format, second), true)
+	expect.Equal(t, "body", string(during.Body), strings.Replace(string(first.Body), "shpo", "shop", 1))
+	expect.Equal(t, "id", during.Header.Get("webhook-id"), first.Header.Get("webhook-id"))
+	expect.Equal(t, "signatures in the overlap", len(strings.Fields(during.Header.Get("webhook-signature"))), 2)
+	expect.Equal(t, "both keys verify", verifies(t, during, reg.Format, reg.Secret) && verifies(t, during, reg.Format, second), true)
 
-	third := must(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{Overlap: new(50 * time.Millisecond)}))
+	third := expect.Must(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{Overlap: new(50 * time.Millisecond)}))
 	testenv.Eventually(t, "the overlap to end", func() bool { return time.Since(third.UpdatedAt) > 50*time.Millisecond })
 	hurry(t, fleet, reg, 2)
 	after := right.Next(t)
-	wantEqual(t, "signatures after it", len(strings.Fields(after.Header.Get("webhook-signature"))), 1)
-	wantEqual(t, "the new key verifies", verifies(t, after, reg.Format, third.Secret), true)
+	expect.Equal(t, "signatures after it", len(strings.Fields(after.Header.Get("webhook-signature"))), 1)
+	expect.Equal(t, "the new key verifies", verifies(t, after, reg.Format, third.Secret), true)
 
-	must(fleet.Acme.Update(ctx, reg.ID, producer.Changes{Retry: &fleettest.QuickRetry}))
+	expect.Must(fleet.Acme.Update(ctx, reg.ID, producer.Changes{Retry: &fleettest.QuickRetry}))
 	hurry(t, fleet, reg, 3)
 	if l := fleet.WaitForDead(fleet.Acme, 1)[0]; l.Attempts != 3 || len(right.Requests()) != 2 {
 		t.Errorf("under a policy that now allows 3 attempts: %+v", l)
@@ -111,14 +112,14 @@ func TestNextPDFRetriesAndRotation(t *testing.T) {
 	reg := fleet.Register(fleet.Acme, producer.Endpoint{URL: endpoint.URL, Format: signing.NextPDF})
 	fleet.StartWorker()
 	happened := time.Now().Add(-5 * time.Second)
-	id := must(fleet.Acme.Dispatch(t.Context(), producer.Event{Type: "progress", Timestamp: happened}))[0].ID
+	id := expect.Must(fleet.Acme.Dispatch(t.Context(), producer.Event{Type: "progress", Timestamp: happened}))[0].ID
 	fleet.WaitForDead(fleet.Acme, 1)
 	for _, request := range endpoint.Requests() {
-		wantEqual(t, "signature", request.Header.Get(signing.HeaderNextPDFSignature),
-			must(signing.SignNextPDF(happened.Unix(), endpoint.Next(t).Body, must(signing.ParseKey(reg.Format, reg.Secret)))))
+		expect.Equal(t, "signature", request.Header.Get(signing.HeaderNextPDFSignature),
+			expect.Must(signing.SignNextPDF(happened.Unix(), endpoint.Next(t).Body, expect.Must(signing.ParseKey(reg.Format, reg.Secret)))))
 	}
-	rotated := must(fleet.Acme.Rotate(t.Context(), reg.ID, producer.Rotation{}))
-	must(fleet.Acme.Replay(t.Context(), id))
+	rotated := expect.Must(fleet.Acme.Rotate(t.Context(), reg.ID, producer.Rotation{}))
+	expect.Must(fleet.Acme.Replay(t.Context(), id))
 	replay := endpoint.Next(t)
 	if !verifies(t, replay, reg.Format, rotated.Secret) || verifies(t, replay, reg.Format, reg.Secret) || !bytes.Equal(replay.Body, endpoint.Requests()[0].Body) {
 		t.Errorf("replay: %v %s", replay.Header, replay.Body)
@@ -134,13 +135,13 @@ func TestHandlerRefusesNothingAcrossAChangeOfKeys(t *testing.T) {
 			reg := fleet.Register(fleet.Acme, producer.Endpoint{URL: endpoint.URL, Ed25519: published, Audience: "shop"})
 			var processed, sent atomic.Int64
 			install := func(keys receiver.KeyProvider) {
-				endpoint.SetRespond(must(receiver.New(receiver.Options{
+				endpoint.SetRespond(expect.Must(receiver.New(receiver.Options{
 					Keys: keys, Audience: "shop", OnReject: func(_ *http.Request, r receiver.Rejection) { t.Errorf("refused: %+v", r) },
 				})).Handler(func(context.Context, receiver.Webhook) error { processed.Add(1); return nil }).ServeHTTP)
 			}
 			share := func(secret string) {
 				if !published {
-					install(receiver.FixedKeys(must(signing.ParseKey(signing.Standard, secret))))
+					install(receiver.FixedKeys(expect.Must(signing.ParseKey(signing.Standard, secret))))
 				}
 			}
 			send := func() { sent.Add(int64(len(fleet.Send(fleet.Acme, "a", 40)))) }
@@ -151,18 +152,18 @@ func TestHandlerRefusesNothingAcrossAChangeOfKeys(t *testing.T) {
 			fleet.StartWorker()
 
 			send()
-			next := must(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{})).Secret
+			next := expect.Must(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{})).Secret
 			send()
 			settle()
 			share(next)
 			send()
-			must(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{Secret: next, Overlap: new(time.Duration(0))}))
+			expect.Must(fleet.Acme.Rotate(ctx, reg.ID, producer.Rotation{Secret: next, Overlap: new(time.Duration(0))}))
 			send()
 			settle()
 			requests := endpoint.Requests()
-			wantEqual(t, "requests", len(requests), 160)
+			expect.Equal(t, "requests", len(requests), 160)
 			send()
-			wantEqual(t, "the old key verifies", verifies(t, endpoint.WaitFor(t, 200)[199], reg.Format, reg.Secret), false)
+			expect.Equal(t, "the old key verifies", verifies(t, endpoint.WaitFor(t, 200)[199], reg.Format, reg.Secret), false)
 			settle()
 		})
 	}
@@ -172,35 +173,35 @@ func TestHandlerRefusesNothingAcrossAChangeOfKeys(t *testing.T) {
 func publishedKeys(t *testing.T, tenant producer.Tenant, id string) receiver.KeyProvider {
 	url := testenv.ServeTLS(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var keys []map[string]string
-		for _, key := range must(tenant.PublicKeys(r.Context(), id)) {
+		for _, key := range expect.Must(tenant.PublicKeys(r.Context(), id)) {
 			keys = append(keys, map[string]string{"key": key})
 		}
 		_ = json.NewEncoder(w).Encode(map[string][]map[string]string{"keys": keys})
 	}))
 	client := &http.Client{Transport: &http.Transport{TLSClientConfig: &tls.Config{RootCAs: testenv.CAPool()}}}
-	return must(receiver.NewPublishedKeys(receiver.PublishedKeysOptions{URL: url, Client: client}))
+	return expect.Must(receiver.NewPublishedKeys(receiver.PublishedKeysOptions{URL: url, Client: client}))
 }
 
 func TestHandlerThatFailsOnceCommitsOnce(t *testing.T) {
 	t.Parallel()
 	fleet, db := fleettest.New(t), sqltest.SQLite(t).Open(t)
-	store := must(receiver.NewStore(db, receiver.StoreOptions{Dialect: receiver.SQLite}))
-	wantEqual(t, "creating the table", store.CreateTable(t.Context()), nil)
-	must(db.Exec("CREATE TABLE effects (id TEXT)"))
+	store := expect.Must(receiver.NewStore(db, receiver.StoreOptions{Dialect: receiver.SQLite}))
+	expect.Equal(t, "creating the table", store.CreateTable(t.Context()), nil)
+	expect.Must(db.Exec("CREATE TABLE effects (id TEXT)"))
 	endpoint, reg := fleet.Receiver(nil)
 	var runs atomic.Int32
-	keys := receiver.FixedKeys(must(signing.ParseKey(reg.Format, reg.Secret)))
-	endpoint.SetRespond(must(receiver.New(receiver.Options{Keys: keys, OnReject: func(*http.Request, receiver.Rejection) {}})).Handler(
+	keys := receiver.FixedKeys(expect.Must(signing.ParseKey(reg.Format, reg.Secret)))
+	endpoint.SetRespond(expect.Must(receiver.New(receiver.Options{Keys: keys, OnReject: func(*http.Request, receiver.Rejection) {}})).Handler(
 		store.Once(func(_ context.Context, tx *sql.Tx, webhook receiver.Webhook) error {
-			if must(tx.Exec("INSERT INTO effects VALUES (?)", webhook.ID)); runs.Add(1) == 1 {
+			if expect.Must(tx.Exec("INSERT INTO effects VALUES (?)", webhook.ID)); runs.Add(1) == 1 {
 				return errors.New("not this time")
 			}
 			return nil
 		})).ServeHTTP)
 	fleet.StartWorker()
 	id := fleet.Send(fleet.Acme, "a", 1)[0].ID
-	wantEqual(t, "the retry", history(t, fleet, reg, 2)[1].Outcome, tasks.Delivered)
+	expect.Equal(t, "the retry", history(t, fleet, reg, 2)[1].Outcome, tasks.Delivered)
 	var effects string
-	wantEqual(t, "reading", db.QueryRow("SELECT group_concat(id) FROM effects").Scan(&effects), nil)
-	wantEqual(t, "effects", effects, id)
+	expect.Equal(t, "reading", db.QueryRow("SELECT group_concat(id) FROM effects").Scan(&effects), nil)
+	expect.Equal(t, "effects", effects, id)
 }

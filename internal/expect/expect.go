@@ -23,3 +23,19 @@ func Text(t testing.TB, text string, parts ...string) {
 		}
 	}
 }
+
+// Equal ends the test unless got is want.
+func Equal[T comparable](t testing.TB, what string, got, want T) {
+	t.Helper()
+	if got != want {
+		t.Fatalf("%s: got %v, want %v", what, got, want)
+	}
+}
+
+// Must returns the value of a call that cannot fail in a sound test.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 )
 
@@ -25,71 +26,71 @@ func TestInspectorReadsEveryState(t *testing.T) {
 	check := func(state asynq.TaskState, list func(string, ...asynq.ListOption) ([]*asynq.TaskInfo, error)) *asynq.TaskInfo {
 		t.Helper()
 		listed, err := list(testQueue)
-		must(t, err)
-		equal(t, state.String()+" tasks", len(listed), 1)
+		expect.NoError(t, err)
+		expect.Equal(t, state.String()+" tasks", len(listed), 1)
 		info := r.inspect(id, state)
-		equal(t, "task", fmt.Sprint(listed[0].ID, info.Type, info.Queue, string(info.Payload)), id+taskType+testQueue+"the payload")
+		expect.Equal(t, "task", fmt.Sprint(listed[0].ID, info.Type, info.Queue, string(info.Payload)), id+taskType+testQueue+"the payload")
 		queue, err := r.inspector.GetQueueInfo(testQueue)
-		must(t, err)
-		equal(t, "queue size", queue.Size, 1)
+		expect.NoError(t, err)
+		expect.Equal(t, "queue size", queue.Size, 1)
 		return info
 	}
 
 	check(asynq.TaskStateScheduled, r.inspector.ListScheduledTasks)
 	task := worker.takeOne()
-	equal(t, "orphaned", check(asynq.TaskStateActive, r.inspector.ListActiveTasks).IsOrphaned, false)
+	expect.Equal(t, "orphaned", check(asynq.TaskStateActive, r.inspector.ListActiveTasks).IsOrphaned, false)
 
 	retry := failed(Retry, 2, "HTTP 500")
 	retry.Delay = time.Hour
 	worker.settle(task, retry)
 	due := time.Now().Add(time.Hour).Unix()
-	must(t, r.client.ZAdd(t.Context(), r.asynq+"retry", redis.Z{Score: float64(due) + 0.625, Member: id}).Err())
+	expect.NoError(t, r.client.ZAdd(t.Context(), r.asynq+"retry", redis.Z{Score: float64(due) + 0.625, Member: id}).Err())
 	info := check(asynq.TaskStateRetry, r.inspector.ListRetryTasks)
-	equal(t, "failure", fmt.Sprint(info.Retried, info.MaxRetry, info.LastErr, info.LastFailedAt.IsZero()), fmt.Sprint(2, 5, "HTTP 500", false))
-	equal(t, "next attempt", info.NextProcessAt.Unix(), due)
+	expect.Equal(t, "failure", fmt.Sprint(info.Retried, info.MaxRetry, info.LastErr, info.LastFailedAt.IsZero()), fmt.Sprint(2, 5, "HTTP 500", false))
+	expect.Equal(t, "next attempt", info.NextProcessAt.Unix(), due)
 
 	_, err := r.HurryRetries(t.Context(), testQueue)
-	must(t, err)
+	expect.NoError(t, err)
 	worker.settle(worker.takeOne(), failed(Dead, 3, "HTTP 400"))
-	equal(t, "error", check(asynq.TaskStateArchived, r.inspector.ListArchivedTasks).LastErr, "HTTP 400")
+	expect.Equal(t, "error", check(asynq.TaskStateArchived, r.inspector.ListArchivedTasks).LastErr, "HTTP 400")
 
-	must(t, r.ReplayTask(t.Context(), testQueue, id))
+	expect.NoError(t, r.ReplayTask(t.Context(), testQueue, id))
 	worker.settle(worker.takeOne(), Outcome{Verdict: Done})
 	check(asynq.TaskStateCompleted, r.inspector.ListCompletedTasks)
 	queue, err := r.inspector.GetQueueInfo(testQueue)
-	must(t, err)
-	equal(t, "processed and failed", [2]int{queue.ProcessedTotal, queue.FailedTotal}, [2]int{3, 2})
+	expect.NoError(t, err)
+	expect.Equal(t, "processed and failed", [2]int{queue.ProcessedTotal, queue.FailedTotal}, [2]int{3, 2})
 }
 
 func TestWeReadWhatAsynqsClientWrites(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	info, err := asynq.NewClientFromRedisClient(r.client).Enqueue(asynq.NewTask("other", []byte("foreign")), asynq.Queue(testQueue))
-	must(t, err)
+	expect.NoError(t, err)
 	task := r.puppet().takeOne()
 	payload, err := task.Payload()
-	must(t, err)
-	equal(t, "task", task.ID+string(payload)+task.Registration.Record, info.ID+"foreign")
+	expect.NoError(t, err)
+	expect.Equal(t, "task", task.ID+string(payload)+task.Registration.Record, info.ID+"foreign")
 }
 
 func TestTasksRunByTheInspectorAreAdopted(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	worker, id := r.puppet(), r.enqueue(acmeLane, "x")
-	must(t, r.inspector.RunTask(testQueue, id))
+	expect.NoError(t, r.inspector.RunTask(testQueue, id))
 	retry := failed(Retry, 1, "HTTP 500")
 	retry.Delay = time.Hour
 	worker.settle(worker.takeOne(), retry)
 
-	must(t, r.inspector.RunTask(testQueue, id))
+	expect.NoError(t, r.inspector.RunTask(testQueue, id))
 	task := worker.takeOne()
-	equal(t, "attempts of a retry", task.Attempts, 1)
+	expect.Equal(t, "attempts of a retry", task.Attempts, 1)
 	worker.settle(task, failed(Dead, 2, "HTTP 400"))
 
-	must(t, r.inspector.RunTask(testQueue, id))
+	expect.NoError(t, r.inspector.RunTask(testQueue, id))
 	task = worker.takeOne()
-	equal(t, "attempts of a dead letter", task.Attempts, 0)
-	equal(t, "replayed", task.Replayed, true)
+	expect.Equal(t, "attempts of a dead letter", task.Attempts, 0)
+	expect.Equal(t, "replayed", task.Replayed, true)
 	r.checkInvariants()
 }
 
@@ -97,9 +98,9 @@ func TestInspectorPausesTheQueue(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	r.enqueue(acmeLane, "x")
-	must(t, r.inspector.PauseQueue(testQueue))
-	equal(t, "tasks taken", len(r.puppet().step()), 0)
-	must(t, r.inspector.UnpauseQueue(testQueue))
+	expect.NoError(t, r.inspector.PauseQueue(testQueue))
+	expect.Equal(t, "tasks taken", len(r.puppet().step()), 0)
+	expect.NoError(t, r.inspector.UnpauseQueue(testQueue))
 	r.puppet().takeOne()
 }
 
@@ -164,10 +165,10 @@ func TestOnlyAsynqsHeartbeatReachesRedis(t *testing.T) {
 		servers, _ := r.inspector.Servers()
 		return len(servers) == 1 && len(servers[0].ActiveWorkers) == 1 && servers[0].ActiveWorkers[0].TaskID == id
 	})
-	equal(t, "copies of the payload in Redis", bytes.Count(server.Dump(), []byte("a large payload")), 1)
+	expect.Equal(t, "copies of the payload in Redis", bytes.Count(server.Dump(), []byte("a large payload")), 1)
 	close(release)
-	must(t, stop())
-	equal(t, "queue", r.stats(), Stats{})
+	expect.NoError(t, stop())
+	expect.Equal(t, "queue", r.stats(), Stats{})
 
 	for _, args := range seen.commands() {
 		switch name := fmt.Sprint(args[0]); name {
@@ -188,20 +189,20 @@ func TestAnApplicationsOwnQueueIsUntouched(t *testing.T) {
 	r := newRig(t)
 	client := asynq.NewClientFromRedisClient(r.client)
 	theirs, err := client.Enqueue(asynq.NewTask("email", nil))
-	must(t, err)
+	expect.NoError(t, err)
 	start(t, r.consumer(succeed))
 	r.enqueue(acmeLane, "x")
 	r.waitFor(Stats{})
 	info, err := r.inspector.GetTaskInfo("default", theirs.ID)
-	must(t, err)
-	equal(t, "their task", info.State, asynq.TaskStatePending)
+	expect.NoError(t, err)
+	expect.Equal(t, "their task", info.State, asynq.TaskStatePending)
 
 	server := asynq.NewServerFromRedisClient(r.client, asynq.Config{LogLevel: asynq.FatalLevel})
-	must(t, server.Start(asynq.HandlerFunc(func(context.Context, *asynq.Task) error { return asynq.SkipRetry })))
+	expect.NoError(t, server.Start(asynq.HandlerFunc(func(context.Context, *asynq.Task) error { return asynq.SkipRetry })))
 	defer server.Shutdown()
 	testenv.Eventually(t, "their own server to archive it", func() bool {
 		info, err := r.inspector.GetTaskInfo("default", theirs.ID)
 		return err == nil && info.State == asynq.TaskStateArchived
 	})
-	equal(t, "our queue", r.stats(), Stats{})
+	expect.Equal(t, "our queue", r.stats(), Stats{})
 }

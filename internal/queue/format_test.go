@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/testenv"
@@ -27,27 +28,20 @@ const (
 	secret     = "whsec_Zml4dHVyZSBzZWNyZXQgb2YgZm9ybWF0IG9uZSEh"
 )
 
-func value[T any](v T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return v
-}
-
 // openFixture loads stored data into a new Redis.
 func openFixture(t *testing.T, name string) *fleettest.Fleet {
 	client := testenv.Redis(t).Client()
-	for line := range strings.Lines(string(value(os.ReadFile("testdata/" + name)))) {
+	for line := range strings.Lines(string(expect.Must(os.ReadFile("testdata/" + name)))) {
 		name, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		if name == "#" {
 			continue
 		}
 		command := []any{name}
 		for rest != "" {
-			quoted := value(strconv.QuotedPrefix(rest))
-			command, rest = append(command, value(strconv.Unquote(quoted))), strings.TrimSpace(rest[len(quoted):])
+			quoted := expect.Must(strconv.QuotedPrefix(rest))
+			command, rest = append(command, expect.Must(strconv.Unquote(quoted))), strings.TrimSpace(rest[len(quoted):])
 		}
-		value(client.Do(t.Context(), command...).Result())
+		expect.Must(client.Do(t.Context(), command...).Result())
 	}
 	return fleettest.On(t, client)
 }
@@ -55,7 +49,7 @@ func openFixture(t *testing.T, name string) *fleettest.Fleet {
 // redirect points the fixture's registration at a receiver of this test.
 func redirect(t *testing.T, f *fleettest.Fleet) *testenv.Endpoint {
 	endpoint := testenv.Receiver(t, nil)
-	value(f.Acme.Update(t.Context(), "orders", producer.Changes{URL: &endpoint.URL}))
+	expect.Must(f.Acme.Update(t.Context(), "orders", producer.Changes{URL: &endpoint.URL}))
 	return endpoint
 }
 
@@ -63,13 +57,13 @@ func TestFormat1Opens(t *testing.T) {
 	t.Parallel()
 	ctx, f := t.Context(), openFixture(t, "format1.txt")
 	var got []string
-	for _, r := range value(f.Acme.Registrations(ctx, producer.ListOptions{All: true})).Items {
+	for _, r := range expect.Must(f.Acme.Registrations(ctx, producer.ListOptions{All: true})).Items {
 		got = append(got, fmt.Sprint(r.ID, " ", r.URL, " ", r.Format, r.Events, r.Active, r.MaxInFlight, r.Retry.MaxAttempts))
 	}
-	for _, l := range value(f.Acme.DeadLetters(ctx, producer.Filter{IncludeReplayed: true}, producer.Paging{})).Items {
+	for _, l := range expect.Must(f.Acme.DeadLetters(ctx, producer.Filter{IncludeReplayed: true}, producer.Paging{})).Items {
 		got = append(got, fmt.Sprint(l.ID, " ", l.Payload.Type, " ", l.Attempts, *l.LastHTTPStatus, l.Replayed))
 	}
-	got = append(got, fmt.Sprint(value(f.Acme.Dispatch(ctx, producer.Event{
+	got = append(got, fmt.Sprint(expect.Must(f.Acme.Dispatch(ctx, producer.Event{
 		Type: "order.queued", Data: []byte(`{"total":1.50}`), Timestamp: time.Date(2027, 1, 2, 3, 4, 5, 0, time.UTC), IdempotencyKey: "order-1",
 	}))))
 	want := []string{
@@ -84,10 +78,10 @@ func TestFormat1Opens(t *testing.T) {
 	}
 
 	endpoint := redirect(t, f)
-	value(f.Acme.Replay(ctx, deadID))
-	value(value(queue.Open(ctx, f.Redis, fleettest.Quiet)).HurryRetries(ctx, "hookfleet"))
+	expect.Must(f.Acme.Replay(ctx, deadID))
+	expect.Must(expect.Must(queue.Open(ctx, f.Redis, fleettest.Quiet)).HurryRetries(ctx, "hookfleet"))
 	f.StartWorker()
-	verifier := value(receiver.NewVerifier(signing.Standard, value(signing.ParseKey(signing.Standard, secret))))
+	verifier := expect.Must(receiver.NewVerifier(signing.Standard, expect.Must(signing.ParseKey(signing.Standard, secret))))
 	kinds := map[string]string{queuedID: "queued", retryingID: "retrying", deadID: "dead"}
 	for _, request := range endpoint.WaitFor(t, len(kinds)) {
 		id := request.Header.Get(signing.HeaderID)
@@ -122,8 +116,8 @@ func TestFormat1SharedEventOpens(t *testing.T) {
 func TestANewerFormatIsRefused(t *testing.T) {
 	t.Parallel()
 	ctx, f := t.Context(), fleettest.New(t)
-	running := value(worker.New(ctx, f.Redis, worker.Options{EncryptionKey: fleettest.Key, Logger: fleettest.Quiet}))
-	value(f.Redis.HSet(ctx, "hookfleet:meta", "format", 2).Result())
+	running := expect.Must(worker.New(ctx, f.Redis, worker.Options{EncryptionKey: fleettest.Key, Logger: fleettest.Quiet}))
+	expect.Must(f.Redis.HSet(ctx, "hookfleet:meta", "format", 2).Result())
 	_, atStart := producer.New(ctx, f.Redis, producer.Options{Logger: fleettest.Quiet})
 	for _, err := range []error{atStart, running.Run(ctx)} {
 		if !errors.Is(err, producer.ErrNewerVersion) || !strings.Contains(err.Error(), "upgrade") {
@@ -144,7 +138,7 @@ func TestANewerTaskOrRegistrationIsLeftAlone(t *testing.T) {
 			ctx, f := t.Context(), openFixture(t, "format1.txt")
 			endpoint := redirect(t, f)
 			newer := strings.Replace(f.Redis.HGet(ctx, key[0], key[1]).Val(), `{"v":1,`, `{"v":2,`, 1)
-			value(f.Redis.HSet(ctx, key[0], key[1], newer).Result())
+			expect.Must(f.Redis.HSet(ctx, key[0], key[1], newer).Result())
 
 			f.StartWorker()
 			testenv.Eventually(t, "the task to be put off", func() bool { return f.Redis.HGet(ctx, task, "state").Val() == "retry" })

@@ -3,6 +3,8 @@ package queue
 import (
 	"testing"
 	"time"
+
+	"github.com/hookfleet/hookfleet/internal/expect"
 )
 
 func TestOnlyARunOfFailuresDisables(t *testing.T) {
@@ -22,7 +24,7 @@ func TestOnlyARunOfFailuresDisables(t *testing.T) {
 			r := newRig(t)
 			worker := r.puppet()
 			worker.opts.DisableAfter = 5 * day
-			must(t, r.client.HSet(t.Context(), r.own+"reg:"+string(acmeLane),
+			expect.NoError(t, r.client.HSet(t.Context(), r.own+"reg:"+string(acmeLane),
 				"failing_ms", time.Now().Add(-6*day).UnixMilli(), "failed_ms", time.Now().Add(-c.lastFailure).UnixMilli()).Err())
 			if c.passedTest {
 				r.enqueue(acmeLane, "x")
@@ -33,8 +35,8 @@ func TestOnlyARunOfFailuresDisables(t *testing.T) {
 			failure.Signal = Failing
 			worker.settle(worker.takeOne(), failure)
 			reg, err := r.Registration(t.Context(), acmeLane)
-			must(t, err)
-			equal(t, "disabled", reg.Disabled != "", c.disabled)
+			expect.NoError(t, err)
+			expect.Equal(t, "disabled", reg.Disabled != "", c.disabled)
 		})
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"github.com/redis/go-redis/v9"
+
+	"github.com/hookfleet/hookfleet/internal/expect"
 )
 
 // deafToHeartbeats stands for a silent Cluster master that holds Asynq's list of servers.
@@ -39,7 +41,7 @@ func TestAShardAtFaultClaimsNoSlots(t *testing.T) {
 	r.enqueue(acmeLane, "x")
 	worker := r.puppet()
 	worker.noteFault(worker.loops[0], ErrUnavailable)
-	equal(t, "tasks taken before it has answered", len(worker.step()), 0)
+	expect.Equal(t, "tasks taken before it has answered", len(worker.step()), 0)
 	worker.noteFault(worker.loops[0], nil)
 	worker.takeOne()
 }

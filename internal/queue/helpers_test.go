@@ -11,6 +11,7 @@ import (
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 )
 
@@ -34,30 +35,16 @@ func newRig(t *testing.T) *rig { return rigOn(t, testenv.Redis(t).Client()) }
 func rigOn(t *testing.T, client redis.UniversalClient) *rig {
 	t.Helper()
 	store, err := Open(t.Context(), client, quiet)
-	must(t, err)
+	expect.NoError(t, err)
 	r := &rig{store, store.shardOf("acme"), t, asynq.NewInspectorFromRedisClient(client)}
 	r.register(acmeLane, Terms{}, "")
 	return r
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
-}
-
 func (r *rig) register(lane Lane, terms Terms, disabled string) {
 	r.t.Helper()
 	reg, _ := r.Registration(r.t.Context(), lane)
-	must(r.t, r.Register(r.t.Context(), Registration{Lane: lane, Record: "record", Revision: reg.Revision, Disabled: disabled}, terms, 100))
+	expect.NoError(r.t, r.Register(r.t.Context(), Registration{Lane: lane, Record: "record", Revision: reg.Revision, Disabled: disabled}, terms, 100))
 }
 
 func fanout(lane Lane, payload string) Fanout {
@@ -72,14 +59,14 @@ func (r *rig) offer(f Fanout) Enqueued {
 func (r *rig) enqueue(lane Lane, payload string) (id string) {
 	r.t.Helper()
 	f := fanout(lane, payload)
-	must(r.t, r.offer(f).Err)
+	expect.NoError(r.t, r.offer(f).Err)
 	return f.Tasks[0].ID
 }
 
 func (r *rig) stats() Stats {
 	r.t.Helper()
 	stats, err := r.Stats(r.t.Context())
-	must(r.t, err)
+	expect.NoError(r.t, err)
 	stats.OldestWait = 0
 	return stats
 }
@@ -92,8 +79,8 @@ func (r *rig) waitFor(want Stats) {
 func (r *rig) inspect(id string, want asynq.TaskState) *asynq.TaskInfo {
 	r.t.Helper()
 	info, err := r.inspector.GetTaskInfo(testQueue, id)
-	must(r.t, err)
-	equal(r.t, "state", info.State, want)
+	expect.NoError(r.t, err)
+	expect.Equal(r.t, "state", info.State, want)
 	return info
 }
 
@@ -101,9 +88,9 @@ func (r *rig) inspect(id string, want asynq.TaskState) *asynq.TaskInfo {
 func (r *rig) expireLeases(held ...*Task) {
 	r.t.Helper()
 	for _, task := range held {
-		must(r.t, r.client.ZAddXX(r.t.Context(), r.asynq+"lease", redis.Z{Score: 1, Member: task.ID}).Err())
+		expect.NoError(r.t, r.client.ZAddXX(r.t.Context(), r.asynq+"lease", redis.Z{Score: 1, Member: task.ID}).Err())
 	}
-	must(r.t, r.client.Del(r.t.Context(), r.own+"sweep").Err()) // or a slow test would look like an outage
+	expect.NoError(r.t, r.client.Del(r.t.Context(), r.own+"sweep").Err()) // or a slow test would look like an outage
 }
 
 func (r *rig) consumer(handle func(*Task) Outcome) *Consumer {
@@ -138,7 +125,7 @@ func (p puppet) step() (taken []*Task) {
 	p.t.Helper()
 	p.loops[0].nextSweep = time.Time{}
 	_, err := p.loops[0].turn(p.t.Context(), false)
-	must(p.t, err)
+	expect.NoError(p.t, err)
 	for len(p.taken) > 0 {
 		taken = append(taken, <-p.taken)
 	}
@@ -148,7 +135,7 @@ func (p puppet) step() (taken []*Task) {
 func (p puppet) takeOne() *Task {
 	p.t.Helper()
 	taken := p.step()
-	equal(p.t, "tasks taken", len(taken), 1)
+	expect.Equal(p.t, "tasks taken", len(taken), 1)
 	return taken[0]
 }
 
@@ -156,7 +143,7 @@ func (p puppet) settle(task *Task, outcome Outcome) {
 	p.t.Helper()
 	p.finish(task, outcome)
 	_, err := p.loops[0].turn(p.t.Context(), true)
-	must(p.t, err)
+	expect.NoError(p.t, err)
 }
 
 func succeed(*Task) Outcome { return Outcome{Verdict: Done} }

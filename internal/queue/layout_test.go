@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/hookfleet/hookfleet/internal/expect"
 )
 
 // slotOf is Cluster's hash: the CRC-16/XMODEM of what is between a key's braces.
@@ -25,10 +27,10 @@ func slotOf(key string) uint16 {
 
 func TestClusterQueuesSpreadOverTheSlots(t *testing.T) {
 	t.Parallel()
-	equal(t, "the algorithm's check value", slotOf("{123456789}"), 0x31C3)
+	expect.Equal(t, "the algorithm's check value", slotOf("{123456789}"), 0x31C3)
 	sixteenths := map[uint16]string{}
 	for _, sh := range newShards(len(clusterQueues)) {
-		equal(t, "slot of our own keys", slotOf(sh.own), slotOf(sh.asynq))
+		expect.Equal(t, "slot of our own keys", slotOf(sh.own), slotOf(sh.asynq))
 		sixteenths[slotOf(sh.asynq)/1024] = sh.queue
 	}
 	if len(sixteenths) != 16 {
@@ -41,7 +43,7 @@ func FuzzLane(f *testing.F) {
 	f.Add("é %3A+*", "")
 	f.Fuzz(func(t *testing.T, tenant, registration string) {
 		gotTenant, gotRegistration := NewLane(tenant, registration).IDs()
-		equal(t, "ids", [2]string{gotTenant, gotRegistration}, [2]string{tenant, registration})
+		expect.Equal(t, "ids", [2]string{gotTenant, gotRegistration}, [2]string{tenant, registration})
 	})
 }
 
@@ -54,8 +56,8 @@ func FuzzPayloadOf(f *testing.F) {
 			t.Fatalf("%q is not in %q", payload, data)
 		}
 		payload, err := payloadOf(message{id: text, lastError: text, failedAt: time.Now()}.encode(data))
-		must(t, err)
-		equal(t, "payload", string(payload), string(data))
+		expect.NoError(t, err)
+		expect.Equal(t, "payload", string(payload), string(data))
 	})
 }
 
@@ -66,8 +68,8 @@ func FuzzDecodeAttempt(f *testing.F) {
 		now := time.UnixMilli(1000)
 		if attempt, ok := decodeAttempt(entry, now); ok && min(int64(attempt.Number), attempt.StartedAt, int64(attempt.Duration), int64(attempt.Status)) >= 0 {
 			again, ok := decodeAttempt(string(attempt.encode(now)), now)
-			equal(t, "readable", ok, true)
-			equal(t, "attempt", again, attempt)
+			expect.Equal(t, "readable", ok, true)
+			expect.Equal(t, "attempt", again, attempt)
 		}
 	})
 }
@@ -75,14 +77,14 @@ func FuzzDecodeAttempt(f *testing.F) {
 func TestFormat1HistoryOpens(t *testing.T) {
 	t.Parallel()
 	stored, err := os.ReadFile("testdata/format1.txt")
-	must(t, err)
+	expect.NoError(t, err)
 	_, line, _ := strings.Cut(string(stored), `:history:acme:orders" `)
 	quoted, err := strconv.QuotedPrefix(line)
-	must(t, err)
+	expect.NoError(t, err)
 	entry, _ := strconv.Unquote(quoted)
 	attempt, live := decodeAttempt(entry, time.Time{}) // by now it has expired
-	equal(t, "readable", live, true)
-	equal(t, "attempt", attempt, Attempt{
+	expect.Equal(t, "readable", live, true)
+	expect.Equal(t, "attempt", attempt, Attempt{
 		DeliveryID: "145759ac9e99796a5e99f12a093b71df", EventType: "order.retrying", Number: 1, StartedAt: 1799058298968752,
 		Duration: 104155, Outcome: "retrying", Status: 503, Error: "HTTP 503 Service Unavailable",
 	})

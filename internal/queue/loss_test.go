@@ -10,6 +10,7 @@ import (
 	"github.com/hibiken/asynq"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 )
 
@@ -22,12 +23,12 @@ func TestTheArchiveIsNeverTrimmed(t *testing.T) {
 	for i := range old {
 		old[i] = redis.Z{Score: float64(time.Now().AddDate(0, 0, -100).Unix()), Member: strconv.Itoa(i)}
 	}
-	must(t, r.client.ZAdd(t.Context(), r.asynq+"archived", old...).Err())
+	expect.NoError(t, r.client.ZAdd(t.Context(), r.asynq+"archived", old...).Err())
 	r.enqueue(acmeLane, "x")
 	worker := r.puppet()
 	worker.settle(worker.takeOne(), failed(Dead, 1, "HTTP 400"))
 	worker.step()
-	equal(t, "queue", r.stats(), Stats{Dead: len(old) + 1})
+	expect.Equal(t, "queue", r.stats(), Stats{Dead: len(old) + 1})
 }
 
 func TestReplayStartsAfresh(t *testing.T) {
@@ -37,9 +38,9 @@ func TestReplayStartsAfresh(t *testing.T) {
 	r.expireLeases(r.puppet().takeOne())
 	worker.settle(worker.takeOne(), failed(Retry, 4, "HTTP 500"))
 	worker.settle(awaitTask(worker), failed(Dead, 5, "HTTP 500"))
-	must(t, r.ReplayTask(t.Context(), testQueue, id))
+	expect.NoError(t, r.ReplayTask(t.Context(), testQueue, id))
 	task := worker.takeOne()
-	equal(t, "attempts and crashes", [2]int{task.Attempts, task.Crashes}, [2]int{})
+	expect.Equal(t, "attempts and crashes", [2]int{task.Attempts, task.Crashes}, [2]int{})
 }
 
 func awaitTask(worker puppet) *Task {
@@ -58,8 +59,8 @@ func TestTheLastErrorSurvivesBadTextAndPostponement(t *testing.T) {
 	worker.settle(worker.takeOne(), failed(Retry, 4, "bad \xff text"))
 	worker.settle(awaitTask(worker), Outcome{Verdict: Retry, Delay: time.Hour, Failure: Failure{Attempts: 4}})
 	info := r.inspect(id, asynq.TaskStateRetry)
-	equal(t, "error", info.LastErr, "bad \uFFFD text")
-	equal(t, "attempts", info.Retried, 4)
+	expect.Equal(t, "error", info.LastErr, "bad \uFFFD text")
+	expect.Equal(t, "attempts", info.Retried, 4)
 }
 
 func TestACrashUsesNoAttempt(t *testing.T) {
@@ -77,7 +78,7 @@ func TestACrashUsesNoAttempt(t *testing.T) {
 			doomed.settle(doomed.takeOne(), failed(Retry, 4, "HTTP 500"))
 			lose(r, awaitTask(doomed))
 			task := r.puppet().takeOne()
-			equal(t, "attempts and crashes", [2]int{task.Attempts, task.Crashes}, [2]int{4, 1})
+			expect.Equal(t, "attempts and crashes", [2]int{task.Attempts, task.Crashes}, [2]int{4, 1})
 		})
 	}
 }
@@ -87,8 +88,8 @@ func TestLeasesOutlastAnOutage(t *testing.T) {
 	r := newRig(t)
 	r.enqueue(acmeLane, "x")
 	r.expireLeases(r.puppet().takeOne())
-	must(t, r.client.HSet(t.Context(), r.own+"sweep", "last_ms", time.Now().Add(-time.Minute).UnixMilli()).Err())
-	equal(t, "tasks taken from a worker that had no time to report", len(r.puppet().step()), 0)
+	expect.NoError(t, r.client.HSet(t.Context(), r.own+"sweep", "last_ms", time.Now().Add(-time.Minute).UnixMilli()).Err())
+	expect.Equal(t, "tasks taken from a worker that had no time to report", len(r.puppet().step()), 0)
 }
 
 func TestALateSuccessSavesARepeat(t *testing.T) {
@@ -99,11 +100,11 @@ func TestALateSuccessSavesARepeat(t *testing.T) {
 	task := slow.takeOne()
 	r.expireLeases(task)
 	_, err := r.puppet().loops[0].turn(t.Context(), true)
-	must(t, err)
-	equal(t, "queue", r.stats(), Stats{Waiting: 1})
+	expect.NoError(t, err)
+	expect.Equal(t, "queue", r.stats(), Stats{Waiting: 1})
 	slow.settle(task, Outcome{Verdict: Done})
-	equal(t, "tasks taken", len(slow.step()), 0)
-	equal(t, "queue", r.stats(), Stats{})
+	expect.Equal(t, "tasks taken", len(slow.step()), 0)
+	expect.Equal(t, "queue", r.stats(), Stats{})
 }
 
 func TestALateSuccessKeepsTheRecordOfAReplay(t *testing.T) {
@@ -113,9 +114,9 @@ func TestALateSuccessKeepsTheRecordOfAReplay(t *testing.T) {
 	task := slow.takeOne()
 	r.expireLeases(task)
 	other.settle(other.takeOne(), failed(Dead, 1, "HTTP 400"))
-	must(t, r.ReplayTask(t.Context(), testQueue, id))
+	expect.NoError(t, r.ReplayTask(t.Context(), testQueue, id))
 	slow.settle(task, Outcome{Verdict: Done})
-	equal(t, "state", r.checkInvariants()[id], "completed")
+	expect.Equal(t, "state", r.checkInvariants()[id], "completed")
 }
 
 func TestAReplayOfWhatTheInspectorRanStartsAfresh(t *testing.T) {
@@ -123,10 +124,10 @@ func TestAReplayOfWhatTheInspectorRanStartsAfresh(t *testing.T) {
 	r := newRig(t)
 	worker, id := r.puppet(), r.enqueue(acmeLane, "x")
 	worker.settle(worker.takeOne(), failed(Dead, 1, "HTTP 400"))
-	must(t, r.inspector.RunTask(testQueue, id))
+	expect.NoError(t, r.inspector.RunTask(testQueue, id))
 	_, err := r.ReplayQueue(t.Context(), testQueue)
-	must(t, err)
-	equal(t, "replayed", worker.takeOne().Replayed, true)
+	expect.NoError(t, err)
+	expect.Equal(t, "replayed", worker.takeOne().Replayed, true)
 	r.checkInvariants()
 }
 
@@ -152,8 +153,8 @@ func TestResultsOutliveAnOutageAndAShutdown(t *testing.T) {
 	go func() { stopped <- stop() }()
 	testenv.Eventually(t, "the worker to begin stopping", func() bool { return !worker.running.Load() })
 	proxy.Accept()
-	must(t, receive(t, stopped))
-	equal(t, "queue", r.stats(), Stats{})
+	expect.NoError(t, receive(t, stopped))
+	expect.Equal(t, "queue", r.stats(), Stats{})
 }
 
 func TestAnEnqueueWhoseReplyIsLostHappensOnce(t *testing.T) {
@@ -163,7 +164,7 @@ func TestAnEnqueueWhoseReplyIsLostHappensOnce(t *testing.T) {
 	lost := proxy.LoseReply([]byte("marked"))
 	far.enqueue(acmeLane, "marked")
 	receive(t, lost)
-	equal(t, "ids in the lane", r.client.LLen(t.Context(), r.own+"lane:"+string(acmeLane)).Val(), 2)
+	expect.Equal(t, "ids in the lane", r.client.LLen(t.Context(), r.own+"lane:"+string(acmeLane)).Val(), 2)
 }
 
 func TestAStepWhoseReplyIsLostStrandsNothing(t *testing.T) {
@@ -173,7 +174,7 @@ func TestAStepWhoseReplyIsLostStrandsNothing(t *testing.T) {
 	worker.step()
 	r.enqueue(acmeLane, "x")
 	lost := proxy.LoseReply([]byte(worker.id))
-	equal(t, "crashes", worker.takeOne().Crashes, 0)
+	expect.Equal(t, "crashes", worker.takeOne().Crashes, 0)
 	receive(t, lost)
 	r.checkInvariants()
 }
@@ -184,17 +185,17 @@ func TestIdempotencyOutlivesTheTask(t *testing.T) {
 	first, second := fanout(acmeLane, "x"), fanout(acmeLane, "x")
 	first.IdempotencyKey, first.Receipt = "key", []byte("first")
 	second.IdempotencyKey, second.Receipt = "key", []byte("second")
-	equal(t, "first call", r.offer(first), Enqueued{})
+	expect.Equal(t, "first call", r.offer(first), Enqueued{})
 	worker := r.puppet()
 	worker.settle(worker.takeOne(), Outcome{Verdict: Done})
-	equal(t, "second call", r.offer(second), Enqueued{Receipt: "first"})
-	equal(t, "queue", r.stats(), Stats{})
+	expect.Equal(t, "second call", r.offer(second), Enqueued{Receipt: "first"})
+	expect.Equal(t, "queue", r.stats(), Stats{})
 }
 
 func TestQueuesAreListedAgainAfterRedisIsEmptied(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	must(t, r.client.FlushAll(t.Context()).Err())
+	expect.NoError(t, r.client.FlushAll(t.Context()).Err())
 	start(t, r.consumer(succeed))
 	testenv.Eventually(t, "the queue to be listed", func() bool {
 		queues, _ := r.inspector.Queues()
@@ -206,7 +207,7 @@ func TestAFailingStepIsNotRepeatedAtOnce(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
 	worker, seen := r.consumer(succeed), &spy{}
-	must(t, r.client.Set(t.Context(), r.own+"worker:"+worker.id, 1e9, 0).Err()) // every step is overtaken
+	expect.NoError(t, r.client.Set(t.Context(), r.own+"worker:"+worker.id, 1e9, 0).Err()) // every step is overtaken
 	r.client.AddHook(seen)
 	began := time.Now()
 	start(t, worker)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 )
 
@@ -51,14 +52,14 @@ func (m *model) operate() {
 	switch n := m.rand.IntN(100); {
 	case n < 5:
 		f := sharedFanout(lane, lane, lane)
-		must(m.t, m.offer(f).Err)
+		expect.NoError(m.t, m.offer(f).Err)
 		for _, task := range f.Tasks {
 			m.owed[task.ID] = lane
 		}
 	case n < 25:
 		for range 1 + m.rand.IntN(4) {
 			id := fmt.Sprint(m.rand.Uint64())
-			must(m.t, m.offer(Fanout{Tasks: []NewTask{{ID: id, Lane: lane}}, Tail: []byte("x")}).Err)
+			expect.NoError(m.t, m.offer(Fanout{Tasks: []NewTask{{ID: id, Lane: lane}}, Tail: []byte("x")}).Err)
 			m.owed[id] = lane
 		}
 	case n < 50:
@@ -76,25 +77,25 @@ func (m *model) operate() {
 		l := m.workers[w].loops[0]
 		l.sequence++
 		_, err := l.step(ctx, stepRequest{sequence: l.sequence, confirmed: l.confirmed, want: 4, free: 16, settlements: l.nextSettlements()})
-		must(m.t, err)
+		expect.NoError(m.t, err)
 	case n < 87:
 		m.register(lane, Terms{MaxInFlight: m.rand.IntN(4), Interval: pick(m, 0, 0, time.Millisecond)}, pick(m, "", "", "", "off"))
 	case n < 91:
 		_, err := m.RecoverAll(ctx, Replay, Selection{Tenant: tenant, Registration: pick(m, "", registration)}, nil)
-		must(m.t, err)
+		expect.NoError(m.t, err)
 	case n < 94:
 		letters, _, err := m.Letters(ctx, Selection{Tenant: tenant, ReplayedToo: true}, 2)
-		must(m.t, err)
+		expect.NoError(m.t, err)
 		for _, letter := range letters {
 			if m.client.HGet(ctx, m.task(letter.ID), "state").Val() == "archived" {
 				delete(m.owed, letter.ID)
 			}
 			_, err := m.Recover(ctx, Purge, tenant, letter.ID)
-			must(m.t, err)
+			expect.NoError(m.t, err)
 		}
 	case n < 97:
 		_, err := m.HurryRetries(ctx, testQueue)
-		must(m.t, err)
+		expect.NoError(m.t, err)
 	case len(m.owed) > 0:
 		_ = m.inspector.RunTask(testQueue, pick(m, slices.Sorted(maps.Keys(m.owed))...)) // refused for an active task
 	}
@@ -136,9 +137,9 @@ func (m *model) drain() {
 	m.crash(1)
 	testenv.Eventually(m.t, "the queue to drain", func() bool {
 		_, err := m.HurryRetries(m.t.Context(), testQueue)
-		must(m.t, err)
+		expect.NoError(m.t, err)
 		_, err = m.ReplayQueue(m.t.Context(), testQueue)
-		must(m.t, err)
+		expect.NoError(m.t, err)
 		m.expireLeases()
 		for m.held[0] = m.workers[0].step(); len(m.held[0]) > 0; {
 			m.finishOne(0, Done)
@@ -146,7 +147,7 @@ func (m *model) drain() {
 		return m.stats() == Stats{}
 	})
 	m.check()
-	equal(m.t, "tasks never delivered", len(m.owed), 0)
+	expect.Equal(m.t, "tasks never delivered", len(m.owed), 0)
 }
 
 // checkInvariants compares every index with the tasks, and returns their states.
@@ -190,14 +191,14 @@ func (r *rig) checkInvariants() map[string]string {
 	}
 	for _, key := range append(indexes, r.own+"holders") {
 		slices.Sort(want[key])
-		equal(r.t, key, fmt.Sprint(r.members(key)), fmt.Sprint(slices.Compact(slices.Clone(want[key]))))
+		expect.Equal(r.t, key, fmt.Sprint(r.members(key)), fmt.Sprint(slices.Compact(slices.Clone(want[key]))))
 	}
-	equal(r.t, "busy counts", fmt.Sprint(db.HGetAll(ctx, r.own+"busy").Val()), fmt.Sprint(busy))
+	expect.Equal(r.t, "busy counts", fmt.Sprint(db.HGetAll(ctx, r.own+"busy").Val()), fmt.Sprint(busy))
 	counted := map[string]int{}
 	for _, key := range db.Keys(ctx, r.event("*")).Val() {
 		counted[key], _ = db.HGet(ctx, key, "tasks").Int()
 	}
-	equal(r.t, "tasks of each shared event", fmt.Sprint(counted), fmt.Sprint(sharers))
+	expect.Equal(r.t, "tasks of each shared event", fmt.Sprint(counted), fmt.Sprint(sharers))
 	for lane, ids := range waiting {
 		r.checkLane(lane, ids, busy[lane])
 	}
@@ -208,7 +209,7 @@ func (r *rig) checkLane(lane string, waiting []string, busy int) {
 	r.t.Helper()
 	listed := r.members(r.own + "lane:" + lane)
 	for _, id := range waiting {
-		equal(r.t, id+" is in lane "+lane, slices.Contains(listed, id), true)
+		expect.Equal(r.t, id+" is in lane "+lane, slices.Contains(listed, id), true)
 	}
 	tenant, _, _ := strings.Cut(lane, ":")
 	ready := slices.Contains(r.members(r.own+"ready:"+tenant), lane) && slices.Contains(r.members(r.own+"ready"), tenant)

@@ -36,9 +36,10 @@ func fields(b []byte) iter.Seq2[protowire.Number, fieldValue] {
 			}
 			_, _, tagSize := protowire.ConsumeTag(b)
 			var value fieldValue
-			if kind == protowire.BytesType {
+			switch kind {
+			case protowire.BytesType:
 				value.bytes, _ = protowire.ConsumeBytes(b[tagSize:])
-			} else if kind == protowire.VarintType {
+			case protowire.VarintType:
 				n, _ := protowire.ConsumeVarint(b[tagSize:])
 				value.number = int64(n)
 			}

@@ -8,16 +8,17 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 )
 
 func TestAnEvictingRedisIsRefused(t *testing.T) {
 	t.Parallel()
 	r := rigOn(t, testenv.RealRedis(t).Client())
-	must(t, r.client.ConfigSet(t.Context(), "maxmemory-policy", "allkeys-lru").Err())
+	expect.NoError(t, r.client.ConfigSet(t.Context(), "maxmemory-policy", "allkeys-lru").Err())
 	_, err := Open(t.Context(), r.client, quiet)
-	equal(t, "Open refuses", errors.Is(err, ErrEvicting), true)
-	equal(t, "a store that was open", r.offer(fanout(acmeLane, "x")).Err, ErrEvicting)
+	expect.Equal(t, "Open refuses", errors.Is(err, ErrEvicting), true)
+	expect.Equal(t, "a store that was open", r.offer(fanout(acmeLane, "x")).Err, ErrEvicting)
 }
 
 func TestEventsAreRefusedBeforeRedisIsFull(t *testing.T) {
@@ -28,12 +29,12 @@ func TestEventsAreRefusedBeforeRedisIsFull(t *testing.T) {
 		accepted++
 	}
 	memory, err := r.Memory(t.Context())
-	must(t, err)
+	expect.NoError(t, err)
 	if memory.Used < 12<<20 || memory.Used > 14<<20 {
 		t.Errorf("refused at %d bytes of 16 MiB", memory.Used)
 	}
-	equal(t, "queue", r.stats(), Stats{Waiting: accepted})
-	equal(t, "a large fan-out", r.offer(largeFanout()).Err, ErrFull)
+	expect.Equal(t, "queue", r.stats(), Stats{Waiting: accepted})
+	expect.Equal(t, "a large fan-out", r.offer(largeFanout()).Err, ErrFull)
 }
 
 func largeFanout() Fanout {
@@ -68,22 +69,22 @@ func TestHistoryGivesWayToEvents(t *testing.T) {
 	start(t, consumer)
 	for i := range 20 { // histories of three times Redis's memory
 		lane := NewLane("acme", strconv.Itoa(i))
-		must(t, r.offer(sharedFanout(slices.Repeat([]Lane{lane}, 1000)...)).Err)
+		expect.NoError(t, r.offer(sharedFanout(slices.Repeat([]Lane{lane}, 1000)...)).Err)
 		r.waitFor(Stats{})
 	}
 	oldest, err := r.History(t.Context(), NewLane("acme", "0"))
-	must(t, err)
-	equal(t, "attempts kept", len(oldest), 20)
+	expect.NoError(t, err)
+	expect.Equal(t, "attempts kept", len(oldest), 20)
 }
 
 func TestAFullRedisIsStillWorked(t *testing.T) {
 	t.Parallel()
 	r := rigOn(t, testenv.RealRedis(t).Client())
 	id := r.enqueue(acmeLane, "x")
-	must(t, r.client.ConfigSet(t.Context(), "maxmemory", "1").Err())
-	equal(t, "enqueue", r.offer(fanout(acmeLane, "x")).Err, ErrFull)
+	expect.NoError(t, r.client.ConfigSet(t.Context(), "maxmemory", "1").Err())
+	expect.Equal(t, "enqueue", r.offer(fanout(acmeLane, "x")).Err, ErrFull)
 	_, err := Open(t.Context(), r.client, quiet)
-	must(t, err)
+	expect.NoError(t, err)
 
 	worker := r.puppet()
 	task := worker.takeOne()
@@ -95,8 +96,8 @@ func TestAFullRedisIsStillWorked(t *testing.T) {
 	})
 	worker.settle(task, failed(Dead, 1, "HTTP 400"))
 	_, err = r.Recover(t.Context(), Purge, "acme", id)
-	must(t, err)
-	equal(t, "queue", r.stats(), Stats{})
+	expect.NoError(t, err)
+	expect.Equal(t, "queue", r.stats(), Stats{})
 }
 
 func TestNothingIsAcceptedThatASilentReplicaLacks(t *testing.T) {
@@ -113,11 +114,11 @@ func TestNothingIsAcceptedThatASilentReplicaLacks(t *testing.T) {
 
 			replica.Pause()
 			for _, call := range []string{"the first call", "its repeat"} {
-				equal(t, call+" is refused", errors.Is(r.offer(f).Err, ErrUnavailable), true)
+				expect.Equal(t, call+" is refused", errors.Is(r.offer(f).Err, ErrUnavailable), true)
 			}
 			replica.Resume()
 			testenv.Eventually(t, "the repeat to be accepted", func() bool { return r.offer(f) == Enqueued{Receipt: "receipt"} })
-			equal(t, "tasks on the replica", replica.Client().ZCard(t.Context(), r.asynq+"scheduled").Val(), 1)
+			expect.Equal(t, "tasks on the replica", replica.Client().ZCard(t.Context(), r.asynq+"scheduled").Val(), 1)
 		})
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"crypto/rand"
 	"strings"
 	"testing"
+
+	"github.com/hookfleet/hookfleet/internal/expect"
 )
 
 var sharedTail = `,"data":"` + strings.Repeat("x", minSharedSaving) + `"}}`
@@ -21,12 +23,12 @@ func TestASharedEventLivesAsLongAsItsLastTask(t *testing.T) {
 	t.Parallel()
 	ctx, r := t.Context(), newRig(t)
 	f, worker := sharedFanout(acmeLane, acmeLane, acmeLane), r.puppet()
-	must(t, r.offer(f).Err)
+	expect.NoError(t, r.offer(f).Err)
 	stored := func() int { return len(r.client.Keys(ctx, r.event("*")).Val()) }
 	whole := func(task *Task) {
 		payload, err := task.Payload()
-		must(t, err)
-		equal(t, "payload", string(payload), "{head"+sharedTail)
+		expect.NoError(t, err)
+		expect.Equal(t, "payload", string(payload), "{head"+sharedTail)
 	}
 
 	taken := worker.step()
@@ -35,27 +37,27 @@ func TestASharedEventLivesAsLongAsItsLastTask(t *testing.T) {
 		worker.settle(taken[i], outcome)
 	}
 	letter, err := r.Letter(ctx, "acme", taken[1].ID)
-	must(t, err)
-	equal(t, "the dead letter's payload", string(letter.Payload), "{head"+sharedTail)
+	expect.NoError(t, err)
+	expect.Equal(t, "the dead letter's payload", string(letter.Payload), "{head"+sharedTail)
 	_, err = r.Recover(ctx, Purge, "acme", letter.ID)
-	must(t, err)
-	equal(t, "events while a retry waits", stored(), 1)
+	expect.NoError(t, err)
+	expect.Equal(t, "events while a retry waits", stored(), 1)
 
-	must(t, r.HurryRetry(ctx, testQueue, taken[2].ID))
+	expect.NoError(t, r.HurryRetry(ctx, testQueue, taken[2].ID))
 	last := worker.takeOne()
 	whole(last)
 	worker.settle(last, succeed(nil))
-	equal(t, "events at the end", stored(), 0)
+	expect.Equal(t, "events at the end", stored(), 0)
 }
 
 func TestWholePayloadReadsOnlyEvents(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	must(t, r.client.HSet(t.Context(), "private", "tail", "secret").Err())
+	expect.NoError(t, r.client.HSet(t.Context(), "private", "tail", "secret").Err())
 	forged := `{"v":1,"event_key":"private"}`
 	payload, err := r.WholePayload(t.Context(), []byte(forged))
-	must(t, err)
-	equal(t, "payload", string(payload), forged)
+	expect.NoError(t, err)
+	expect.Equal(t, "payload", string(payload), forged)
 }
 
 func FuzzCutEventKey(f *testing.F) {
@@ -64,10 +66,10 @@ func FuzzCutEventKey(f *testing.F) {
 	f.Fuzz(func(t *testing.T, payload []byte) {
 		head, key, shared := cutEventKey(payload)
 		if shared {
-			equal(t, "rejoined", string(head)+eventKeyOpen+key+eventKeyClose, string(payload))
+			expect.Equal(t, "rejoined", string(head)+eventKeyOpen+key+eventKeyClose, string(payload))
 		}
 		if bytes.HasSuffix(payload, []byte("}}")) {
-			equal(t, "a whole payload is shared", shared, false)
+			expect.Equal(t, "a whole payload is shared", shared, false)
 		}
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/registry"
 	"github.com/hookfleet/hookfleet/signing"
@@ -27,20 +28,13 @@ var (
 	}
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func TestRecordOpensOnlyForItsKeyAndOwner(t *testing.T) {
-	vault, other := must(registry.NewVault(registry.NewKey())), must(registry.NewVault(registry.NewKey()))
-	sealed := must(vault.Seal(lane, record))
-	if strings.Contains(sealed+record.Terms().Route, "hidden-") || sealed == must(vault.Seal(lane, record)) {
+	vault, other := expect.Must(registry.NewVault(registry.NewKey())), expect.Must(registry.NewVault(registry.NewKey()))
+	sealed := expect.Must(vault.Seal(lane, record))
+	if strings.Contains(sealed+record.Terms().Route, "hidden-") || sealed == expect.Must(vault.Seal(lane, record)) {
 		t.Errorf("not encrypted under a fresh nonce: %s", sealed)
 	}
-	if got := must(vault.Open(queue.Registration{Lane: lane, Record: sealed})); !reflect.DeepEqual(got, record) {
+	if got := expect.Must(vault.Open(queue.Registration{Lane: lane, Record: sealed})); !reflect.DeepEqual(got, record) {
 		t.Errorf("opened %+v", got)
 	}
 	if _, err := other.Open(queue.Registration{Lane: lane, Record: sealed}); !errors.Is(err, registry.ErrWrongKey) {
@@ -49,7 +43,7 @@ func TestRecordOpensOnlyForItsKeyAndOwner(t *testing.T) {
 	if _, err := vault.Open(queue.Registration{Lane: queue.NewLane("other", "r1"), Record: sealed}); err == nil {
 		t.Error("it opened for another tenant")
 	}
-	if terms := record.Terms(); terms.Interval != 2*time.Second || !reflect.DeepEqual(must(registry.ParseRoute(terms.Route)), record.Route) {
+	if terms := record.Terms(); terms.Interval != 2*time.Second || !reflect.DeepEqual(expect.Must(registry.ParseRoute(terms.Route)), record.Route) {
 		t.Errorf("terms = %+v", terms)
 	}
 }
@@ -74,8 +68,8 @@ func TestDamagedOrNewerRouteIsRefused(t *testing.T) {
 }
 
 func FuzzStoredRecord(f *testing.F) {
-	vault := must(registry.NewVault("dGVzdCBrZXksIG5vdCBhIHNlY3JldCwgMzIgYnl0ZXM="))
-	for _, seed := range []string{must(vault.Seal(lane, record)), record.Terms().Route, "null", `{"v":2}`, `{"v":1,"sealed":"AA=="}`} {
+	vault := expect.Must(registry.NewVault("dGVzdCBrZXksIG5vdCBhIHNlY3JldCwgMzIgYnl0ZXM="))
+	for _, seed := range []string{expect.Must(vault.Seal(lane, record)), record.Terms().Route, "null", `{"v":2}`, `{"v":1,"sealed":"AA=="}`} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

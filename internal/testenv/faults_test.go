@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"testing"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 )
 
@@ -19,9 +20,9 @@ func TestSentinelFailsOver(t *testing.T) {
 
 	old := group.Master()
 	old.Kill()
-	equal(t, "new master", group.WaitForNewMaster(old).Addr, group.Servers[1].Addr)
+	expect.Equal(t, "new master", group.WaitForNewMaster(old).Addr, group.Servers[1].Addr)
 	testenv.Eventually(t, "the client to follow", func() bool { return client.Append(ctx, "k", "w").Err() == nil })
-	equal(t, "value", client.Get(ctx, "k").Val(), "vw")
+	expect.Equal(t, "value", client.Get(ctx, "k").Val(), "vw")
 }
 
 func TestClusterSpreadsKeys(t *testing.T) {
@@ -32,6 +33,6 @@ func TestClusterSpreadsKeys(t *testing.T) {
 		check(t, client.Set(t.Context(), strconv.Itoa(i), "v", 0).Err())
 	}
 	for _, node := range cluster.Nodes {
-		equal(t, node.Addr+" has keys", len(node.Dump()) > 0, true)
+		expect.Equal(t, node.Addr+" has keys", len(node.Dump()) > 0, true)
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 )
 
@@ -20,13 +21,6 @@ func check(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Errorf("%s = %v, want %v", what, got, want)
 	}
 }
 
@@ -71,8 +65,8 @@ func TestRestartKeepsPortAndData(t *testing.T) {
 			server.Stop()
 			server.Start()
 
-			equal(t, "value", server.Client().Get(t.Context(), "k").Val(), "v")
-			equal[error](t, "signal to the first process", syscall.Kill(first, 0), syscall.ESRCH)
+			expect.Equal(t, "value", server.Client().Get(t.Context(), "k").Val(), "v")
+			expect.Equal[error](t, "signal to the first process", syscall.Kill(first, 0), syscall.ESRCH)
 		})
 	}
 }
@@ -83,11 +77,11 @@ func TestMiniredisStandsInExceptInCI(t *testing.T) {
 	server := testenv.Redis(t)
 	server.Kill()
 	server.Start()
-	equal(t, "IsReal", server.IsReal(), false)
+	expect.Equal(t, "IsReal", server.IsReal(), false)
 	check(t, server.Client().Ping(t.Context()).Err())
 
 	t.Setenv("CI", "true")
-	equal(t, "exit status in CI", testenv.Main(func(t testenv.TB) { testenv.Redis(t) }), 1)
+	expect.Equal(t, "exit status in CI", testenv.Main(func(t testenv.TB) { testenv.Redis(t) }), 1)
 }
 
 func TestTLSRedisRestrictsItsUser(t *testing.T) {
@@ -100,8 +94,8 @@ func TestTLSRedisRestrictsItsUser(t *testing.T) {
 	options.TLSConfig.RootCAs = server.CAPool
 	byURL := redis.NewClient(options)
 	defer byURL.Close()
-	equal(t, "value", byURL.Get(ctx, "k").Val(), "v")
-	equal(t, "DEL is refused", redis.HasErrorPrefix(server.Client().Del(ctx, "k").Err(), "NOPERM"), true)
+	expect.Equal(t, "value", byURL.Get(ctx, "k").Val(), "v")
+	expect.Equal(t, "DEL is refused", redis.HasErrorPrefix(server.Client().Del(ctx, "k").Err(), "NOPERM"), true)
 }
 
 func TestProxyLosesOneReply(t *testing.T) {
@@ -111,9 +105,9 @@ func TestProxyLosesOneReply(t *testing.T) {
 
 	lost := proxy.LoseReply([]byte("counter"))
 	check(t, client.Incr(ctx, "other").Err())
-	equal(t, "the marked request failed", client.Incr(ctx, "counter").Err() != nil, true)
+	expect.Equal(t, "the marked request failed", client.Incr(ctx, "counter").Err() != nil, true)
 	<-lost
-	equal(t, "counter after a second request", client.Incr(ctx, "counter").Val(), 2)
+	expect.Equal(t, "counter after a second request", client.Incr(ctx, "counter").Val(), 2)
 }
 
 func TestProxyRefusesDelaysAndCounts(t *testing.T) {
@@ -124,7 +118,7 @@ func TestProxyRefusesDelaysAndCounts(t *testing.T) {
 
 	proxy.Refuse()
 	for range 2 {
-		equal(t, "a refused request failed", client.Ping(ctx).Err() != nil, true)
+		expect.Equal(t, "a refused request failed", client.Ping(ctx).Err() != nil, true)
 	}
 	proxy.Accept()
 	check(t, client.Ping(ctx).Err())
@@ -133,8 +127,8 @@ func TestProxyRefusesDelaysAndCounts(t *testing.T) {
 	proxy.SetDelay(delay)
 	before, began := proxy.Requests(), time.Now()
 	check(t, client.Ping(ctx).Err())
-	equal(t, "the reply was delayed", time.Since(began) >= delay, true)
-	equal(t, "requests", proxy.Requests()-before, 1)
+	expect.Equal(t, "the reply was delayed", time.Since(began) >= delay, true)
+	expect.Equal(t, "requests", proxy.Requests()-before, 1)
 }
 
 func BenchmarkProxyRoundTrip(b *testing.B) {
@@ -164,22 +158,22 @@ func TestReceiverRecordsAndResponds(t *testing.T) {
 	}
 
 	status, _ := post("one")
-	equal(t, "default status", status, http.StatusNoContent)
+	expect.Equal(t, "default status", status, http.StatusNoContent)
 	endpoint.SetRespond(func(w http.ResponseWriter, r *http.Request) { _, _ = io.Copy(w, r.Body) })
 	_, echo := post("two")
-	equal(t, "echo", echo, "two")
+	expect.Equal(t, "echo", echo, "two")
 
-	equal(t, "first body", string(endpoint.Next(t).Body), "one")
-	equal(t, "second body", string(endpoint.Next(t).Body), "two")
-	equal(t, "URI", endpoint.WaitFor(t, 2)[0].URI, "/hook?a=1")
-	equal(t, "connections", endpoint.Connections(), 1)
+	expect.Equal(t, "first body", string(endpoint.Next(t).Body), "one")
+	expect.Equal(t, "second body", string(endpoint.Next(t).Body), "two")
+	expect.Equal(t, "URI", endpoint.WaitFor(t, 2)[0].URI, "/hook?a=1")
+	expect.Equal(t, "connections", endpoint.Connections(), 1)
 }
 
 func TestRunHasACleanEnvironment(t *testing.T) {
 	t.Setenv("HOOKFLEET_OUTER", "outer")
 	got := testenv.Run(t, "sh", []string{"HOOKFLEET_INNER=inner"}, "input",
 		"-c", `cat; echo "$HOOKFLEET_OUTER$HOOKFLEET_INNER" >&2; exit 3`)
-	equal(t, "result", got, testenv.Result{Stdout: "input", Stderr: "inner\n", ExitCode: 3})
+	expect.Equal(t, "result", got, testenv.Result{Stdout: "input", Stderr: "inner\n", ExitCode: 3})
 }
 
 func TestMainCleansUpAfterAFailure(t *testing.T) {
@@ -193,10 +187,10 @@ func TestMainCleansUpAfterAFailure(t *testing.T) {
 		t.Fatalf("failing on purpose")
 	})
 
-	equal(t, "exit status", status, 1)
-	equal(t, "the child's exit code", child.Wait(), -1)
+	expect.Equal(t, "exit status", status, 1)
+	expect.Equal(t, "the child's exit code", child.Wait(), -1)
 	_, err := os.Stat(dir)
-	equal(t, "the folder is gone", os.IsNotExist(err), true)
+	expect.Equal(t, "the folder is gone", os.IsNotExist(err), true)
 }
 
 func TestFreeAddrNeverRepeats(t *testing.T) {
@@ -205,5 +199,5 @@ func TestFreeAddrNeverRepeats(t *testing.T) {
 	for range 500 { // enough that unreserved random ports would collide
 		seen[testenv.FreeAddr(t)] = true
 	}
-	equal(t, "distinct addresses", len(seen), 500)
+	expect.Equal(t, "distinct addresses", len(seen), 500)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -42,19 +43,19 @@ func openBrowser(t *testing.T, s *site) browser {
 	ctx, closeTab := chromedp.NewContext(ctx)
 	t.Cleanup(closeTab)
 
-	must(t, chromedp.Do(ctx, chromedp.Navigate(strings.Replace(server.URL, "//", "//operator:"+token+"@", 1)+"/ui/favicon-16x16.png")))
+	expect.NoError(t, chromedp.Do(ctx, chromedp.Navigate(strings.Replace(server.URL, "//", "//operator:"+token+"@", 1)+"/ui/favicon-16x16.png")))
 	return browser{t, ctx, server.URL}
 }
 
 func (b browser) visit(path string) {
 	b.t.Helper()
-	must(b.t, chromedp.Do(b.ctx, chromedp.Navigate(b.base+path)))
+	expect.NoError(b.t, chromedp.Do(b.ctx, chromedp.Navigate(b.base+path)))
 }
 
 func evaluate[T any](b browser, script string, args ...any) T {
 	b.t.Helper()
 	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(script, args...)))
-	must(b.t, err)
+	expect.NoError(b.t, err)
 	return value
 }
 
@@ -80,7 +81,7 @@ func (b browser) hover(over, until string) {
 	b.t.Helper()
 	testenv.Eventually(b.t, until, func() bool {
 		if at := b.centre(over); len(at) > 0 {
-			must(b.t, chromedp.Do(b.ctx, chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at[0], at[1])))
+			expect.NoError(b.t, chromedp.Do(b.ctx, chromedp.MouseEvent(input.DispatchMouseEventTypeMouseMoved, at[0], at[1])))
 		}
 		return len(b.centre(until)) > 0
 	})
@@ -103,7 +104,7 @@ func TestOperatorReplaysADeadLetterInChromium(t *testing.T) {
 	_, err := s.Acme.Dispatch(t.Context(), producer.Event{
 		Type: "invoice.paid", Data: []byte("{\n \"id\": 12345678901234567891,\n \"note\": \"" + markup + "\"\n}"),
 	})
-	must(t, err)
+	expect.NoError(t, err)
 	s.StartWorker()
 	id := s.WaitForDead(s.Acme, 1)[0].ID
 	receiver.SetRespond(testenv.Status(http.StatusNoContent))

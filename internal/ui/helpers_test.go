@@ -12,6 +12,7 @@ import (
 	"github.com/hibiken/asynq"
 
 	"github.com/hookfleet/hookfleet/internal/auth"
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/testenv"
@@ -37,17 +38,10 @@ type site struct {
 func newSite(t testing.TB, fleet *fleettest.Fleet) *site {
 	t.Helper()
 	store, err := queue.Open(t.Context(), fleet.Redis, fleettest.Quiet)
-	must(t, err)
+	expect.NoError(t, err)
 	handler, err := ui.New(store, auth.NewToken(token), fleettest.Quiet)
-	must(t, err)
+	expect.NoError(t, err)
 	return &site{fleet, t, handler, store, asynq.NewInspector(store.AsynqConn())}
-}
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }
 
 func (s *site) serve(r *http.Request) *httptest.ResponseRecorder {
@@ -86,7 +80,7 @@ type row struct {
 func (s *site) rows(path string) []row {
 	s.t.Helper()
 	var list struct{ Tasks []row }
-	must(s.t, json.Unmarshal([]byte(s.get(path)), &list))
+	expect.NoError(s.t, json.Unmarshal([]byte(s.get(path)), &list))
 	return list.Tasks
 }
 
@@ -122,7 +116,7 @@ func (s *site) postpone(n int) (*testenv.Endpoint, []producer.Delivery) {
 func (s *site) stats() queue.Stats {
 	s.t.Helper()
 	stats, err := s.store.Stats(s.t.Context())
-	must(s.t, err)
+	expect.NoError(s.t, err)
 	stats.OldestWait = 0
 	return stats
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hibiken/asynq"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -62,10 +63,10 @@ func TestAnApplicationsQueueIsLeftAlone(t *testing.T) {
 
 	client := asynq.NewClientFromRedisClient(s.Redis)
 	task, err := client.Enqueue(asynq.NewTask("mail", []byte("private-payload")), asynq.Queue("payroll"))
-	must(t, err)
-	must(t, s.inspector.ArchiveTask("payroll", task.ID))
+	expect.NoError(t, err)
+	expect.NoError(t, s.inspector.ArchiveTask("payroll", task.ID))
 	server := asynq.NewServerFromRedisClient(s.Redis, asynq.Config{Queues: map[string]int{"payroll": 1}, LogLevel: asynq.FatalLevel})
-	must(t, server.Start(asynq.HandlerFunc(func(context.Context, *asynq.Task) error { return nil })))
+	expect.NoError(t, server.Start(asynq.HandlerFunc(func(context.Context, *asynq.Task) error { return nil })))
 	defer server.Shutdown()
 	testenv.Eventually(t, "the application's server", func() bool {
 		servers, _ := s.inspector.Servers()
@@ -86,7 +87,7 @@ func TestAnApplicationsQueueIsLeftAlone(t *testing.T) {
 		}
 	}
 	info, err := s.inspector.GetQueueInfo("payroll")
-	must(t, err)
+	expect.NoError(t, err)
 	if info.Archived != 1 || info.Paused {
 		t.Errorf("the application's queue is now %+v", info)
 	}
@@ -112,7 +113,7 @@ func BenchmarkListOfLargeEvents(b *testing.B) {
 	s.Receiver(nil)
 	for range 100 {
 		_, err := s.Acme.Dispatch(b.Context(), producer.Event{Type: "big", Data: map[string]string{"text": strings.Repeat("x", 1<<20-20)}})
-		must(b, err)
+		expect.NoError(b, err)
 	}
 	for _, size := range []int{20, 100} {
 		b.Run(fmt.Sprint(size), func(b *testing.B) {
@@ -132,7 +133,7 @@ func TestAnEventThatTasksShareIsShownWithEach(t *testing.T) {
 	fleet.Receiver(testenv.Status(http.StatusForbidden))
 	fleet.Receiver(testenv.Status(http.StatusForbidden))
 	deliveries, err := fleet.Acme.Dispatch(t.Context(), producer.Event{Type: "a.b", Data: map[string]string{"marker": strings.Repeat("x", 20_000)}})
-	must(t, err)
+	expect.NoError(t, err)
 	const queuePath = "/ui/api/queues/hookfleet"
 	wantAll(t, s.get(queuePath+"/scheduled_tasks"), "acme", "a.b", "marker")
 	fleet.StartWorker()

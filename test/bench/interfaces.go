@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -94,11 +93,9 @@ func measureSending(n, size int) (rates sendRates) {
 	return rates
 }
 
-func (g *rig) dispatch(tenant string, data json.RawMessage) time.Duration {
-	return timed(func() {
-		_, err := g.producer.Tenant(tenant).Dispatch(g.ctx, producer.Event{Type: eventType, Data: data})
-		g.must(err)
-	})
+func (g *rig) dispatch(tenant string, data json.RawMessage) {
+	_, err := g.producer.Tenant(tenant).Dispatch(g.ctx, producer.Event{Type: eventType, Data: data})
+	g.must(err)
 }
 
 func interfaces(r *results) {

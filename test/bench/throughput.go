@@ -128,10 +128,7 @@ func fanout(r *results) {
 		payload := plainPayload(url, data)
 		var ours, plain []float64
 		for range events {
-			ours = append(ours, milliseconds(timed(func() {
-				_, err := tenant.Dispatch(g.ctx, producer.Event{Type: eventType, Data: data})
-				g.must(err)
-			})))
+			ours = append(ours, milliseconds(timed(func() { g.dispatch("acme", data) })))
 			plain = append(plain, milliseconds(timed(func() {
 				for range recipients {
 					g.plainEnqueue(client, payload)

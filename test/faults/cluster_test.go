@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -56,7 +57,7 @@ func TestAFrozenMasterHoldsUpNoOtherShard(t *testing.T) {
 		return len(node.Client().Keys(t.Context(), "asynq:servers:*").Val()) > 0
 	})]
 	for _, node := range s.nodes {
-		must(t, node.Client().ConfigSet(t.Context(), "cluster-require-full-coverage", "no").Err())
+		expect.NoError(t, node.Client().ConfigSet(t.Context(), "cluster-require-full-coverage", "no").Err())
 	}
 	var elsewhere producer.Tenant
 	for i, tenant := range tenants {
@@ -87,22 +88,22 @@ func TestMovingASlotLosesNothing(t *testing.T) {
 	from, to := s.nodes[at].Client(), target.Client()
 	slot := int(from.ClusterKeySlot(ctx, from.Keys(ctx, pattern).Val()[0]).Val())
 	fromID, toID := from.ClusterMyID(ctx).Val(), to.ClusterMyID(ctx).Val()
-	must(t, to.Do(ctx, "cluster", "setslot", slot, "importing", fromID).Err())
-	must(t, from.Do(ctx, "cluster", "setslot", slot, "migrating", toID).Err())
+	expect.NoError(t, to.Do(ctx, "cluster", "setslot", slot, "importing", fromID).Err())
+	expect.NoError(t, from.Do(ctx, "cluster", "setslot", slot, "migrating", toID).Err())
 
 	host, port, _ := strings.Cut(target.Addr, ":")
 	event := producer.Event{Type: "order.paid", IdempotencyKey: "during the move"}
 	for i, key := range from.ClusterGetKeysInSlot(ctx, slot, 1000).Val() {
-		must(t, from.Migrate(ctx, host, port, key, 0, 5*time.Second).Err())
+		expect.NoError(t, from.Migrate(ctx, host, port, key, 0, 5*time.Second).Err())
 		if i == 50 {
 			close(release)
 			brief, cancel := context.WithTimeout(ctx, 2*time.Second)
 			_, err := s.Acme.Dispatch(brief, event)
 			cancel()
-			equal(t, "refused by half a slot", err != nil, true)
+			expect.Equal(t, "refused by half a slot", err != nil, true)
 		}
 	}
-	must(t, to.Do(ctx, "cluster", "setslot", slot, "node", toID).Err())
-	must(t, from.Do(ctx, "cluster", "setslot", slot, "node", toID).Err())
+	expect.NoError(t, to.Do(ctx, "cluster", "setslot", slot, "node", toID).Err())
+	expect.NoError(t, from.Do(ctx, "cluster", "setslot", slot, "node", toID).Err())
 	s.expectOnce(endpoint, append(sent, s.dispatchUntilAccepted(s.Acme, event)...))
 }

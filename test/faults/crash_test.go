@@ -11,6 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/registry"
@@ -40,18 +41,18 @@ func TestAKilledWorkersAttemptsAreRepeated(t *testing.T) {
 			t.Errorf("repeated after %s", took)
 		}
 		s.waitFor(queue.Stats{Waiting: 3, InFlight: 2})
-		equal(t, "requests under max_in_flight 2", len(endpoint.Requests()), 4)
+		expect.Equal(t, "requests under max_in_flight 2", len(endpoint.Requests()), 4)
 		for _, request := range held {
-			equal(t, "arrivals", arrivals(endpoint)[idOf(request)], 2)
+			expect.Equal(t, "arrivals", arrivals(endpoint)[idOf(request)], 2)
 		}
 
 		close(release)
 		s.waitFor(queue.Stats{})
 		history, err := s.Acme.Attempts(t.Context(), reg.ID, producer.AttemptOptions{Outcome: tasks.Delivered})
-		must(t, err)
-		equal(t, "deliveries", len(history.Items), 5)
+		expect.NoError(t, err)
+		expect.Equal(t, "deliveries", len(history.Items), 5)
 		for _, attempt := range history.Items {
-			equal(t, "attempt number", attempt.Number, 1)
+			expect.Equal(t, "attempt number", attempt.Number, 1)
 		}
 	})
 }
@@ -71,9 +72,9 @@ func TestSIGTERMFinishesWhatIsInFlight(t *testing.T) {
 	})
 	s.Send(s.Acme, "order.paid", 2)
 
-	equal(t, "exit status", worker.Wait(), 0)
+	expect.Equal(t, "exit status", worker.Wait(), 0)
 	s.waitFor(queue.Stats{Waiting: 2})
-	equal(t, "requests", len(endpoint.Requests()), 3)
+	expect.Equal(t, "requests", len(endpoint.Requests()), 3)
 }
 
 func (s *site) expectDeadLetter(reason string) {
@@ -89,10 +90,10 @@ func TestAnUndecodableTaskBecomesADeadLetter(t *testing.T) {
 	s := single(t)
 	endpoint, _ := s.Receiver(nil)
 	sent := s.Send(s.Acme, "order.paid", 2)
-	must(t, s.Redis.HSet(t.Context(), "asynq:{hookfleet}:t:"+sent[0].ID, "msg", "\xff damaged").Err())
+	expect.NoError(t, s.Redis.HSet(t.Context(), "asynq:{hookfleet}:t:"+sent[0].ID, "msg", "\xff damaged").Err())
 	s.worker()
 	s.expectDeadLetter("cannot be decoded")
-	equal(t, "the delivery behind it", idOf(endpoint.Next(t)), sent[1].ID)
+	expect.Equal(t, "the delivery behind it", idOf(endpoint.Next(t)), sent[1].ID)
 }
 
 func TestAPanicBecomesADeadLetter(t *testing.T) {
@@ -103,15 +104,15 @@ func TestAPanicBecomesADeadLetter(t *testing.T) {
 
 	// No call can make a registration without a key, so the worker expects one.
 	vault, err := registry.NewVault(fleettest.Key)
-	must(t, err)
+	expect.NoError(t, err)
 	stored, err := s.store.Registration(t.Context(), queue.NewLane("acme", reg.ID))
-	must(t, err)
+	expect.NoError(t, err)
 	record, err := vault.Open(stored)
-	must(t, err)
+	expect.NoError(t, err)
 	record.Secrets.Keys = nil
 	stored.Record, err = vault.Seal(stored.Lane, record)
-	must(t, err)
-	must(t, s.store.Register(t.Context(), stored, record.Terms(), 1))
+	expect.NoError(t, err)
+	expect.NoError(t, s.store.Register(t.Context(), stored, record.Terms(), 1))
 
 	worker := s.worker()
 	s.expectDeadLetter("panic")
@@ -128,13 +129,13 @@ func TestTenCrashesMakeADeadLetter(t *testing.T) {
 		endpoint.Next(t)
 		worker.Kill()
 		// Spares the test ten waits for the lease.
-		must(t, s.Redis.ZAddXX(t.Context(), "asynq:{hookfleet}:lease", redis.Z{Member: id}).Err())
+		expect.NoError(t, s.Redis.ZAddXX(t.Context(), "asynq:{hookfleet}:lease", redis.Z{Member: id}).Err())
 	}
 	s.worker()
 	s.expectDeadLetter("10 workers crashed")
 
 	endpoint.SetRespond(nil)
 	_, err := s.Acme.Replay(t.Context(), id)
-	must(t, err)
-	equal(t, "the replay", idOf(endpoint.Next(t)), id)
+	expect.NoError(t, err)
+	expect.Equal(t, "the replay", idOf(endpoint.Next(t)), id)
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -22,7 +23,7 @@ func (s *site) allDeadLetters(tenant producer.Tenant) map[string]producer.DeadLe
 	letters := map[string]producer.DeadLetter{}
 	for paging := (producer.Paging{Limit: producer.MaxPageSize}); ; {
 		page, err := tenant.DeadLetters(s.t.Context(), producer.Filter{}, paging)
-		must(s.t, err)
+		expect.NoError(s.t, err)
 		for _, letter := range page.Items {
 			letters[letter.ID] = letter
 		}
@@ -45,12 +46,12 @@ func (s *site) backdate(deliveries []producer.Delivery, then time.Time) {
 		}
 		return nil
 	})
-	must(s.t, err)
+	expect.NoError(s.t, err)
 }
 
 // commandsOf returns how often Redis ran each command during work.
 func (s *site) commandsOf(work func()) string {
-	must(s.t, s.Redis.ConfigResetStat(s.t.Context()).Err())
+	expect.NoError(s.t, s.Redis.ConfigResetStat(s.t.Context()).Err())
 	work()
 	counts := regexp.MustCompile(`cmdstat_\S+:calls=\d+`).FindAllString(s.Redis.Info(s.t.Context(), "commandstats").Val(), -1)
 	slices.Sort(counts)
@@ -67,7 +68,7 @@ func TestDeadLettersStay(t *testing.T) {
 	worker := s.worker()
 	s.waitFor(queue.Stats{Dead: 10})
 	worker.Kill()
-	listSmall := func() { equal(t, "the small tenant's letters", len(s.allDeadLetters(small)), 10) }
+	listSmall := func() { expect.Equal(t, "the small tenant's letters", len(s.allDeadLetters(small)), 10) }
 	costAlone := s.commandsOf(listSmall)
 
 	worker = s.worker()
@@ -77,7 +78,7 @@ func TestDeadLettersStay(t *testing.T) {
 	sent = append(sent, s.Send(s.Acme, "order.paid", total-old)...)
 	s.waitFor(queue.Stats{Dead: total + 10})
 	worker.Kill()
-	equal(t, "cost of a list beside 25,000 others", s.commandsOf(listSmall), costAlone)
+	expect.Equal(t, "cost of a list beside 25,000 others", s.commandsOf(listSmall), costAlone)
 
 	ui := s.serve()
 	for _, route := range []string{
@@ -95,15 +96,15 @@ func TestDeadLettersStay(t *testing.T) {
 	letters := s.allDeadLetters(s.Acme)
 	for i, delivery := range sent {
 		letter, listed := letters[delivery.ID]
-		equal(t, "listed, and older than 90 days", [2]bool{listed, time.Since(letter.FailedAt) > 90*24*time.Hour}, [2]bool{true, i < old})
+		expect.Equal(t, "listed, and older than 90 days", [2]bool{listed, time.Since(letter.FailedAt) > 90*24*time.Hour}, [2]bool{true, i < old})
 	}
 
 	endpoint.SetRespond(nil)
 	s.worker()
-	equal(t, "exit status", s.cli("dead", "replay", "--tenant", "acme", "--all").ExitCode, 0)
+	expect.Equal(t, "exit status", s.cli("dead", "replay", "--tenant", "acme", "--all").ExitCode, 0)
 	s.waitFor(queue.Stats{Dead: 10})
 	counts := arrivals(endpoint)
 	for _, delivery := range sent {
-		equal(t, "arrivals", counts[delivery.ID], 2)
+		expect.Equal(t, "arrivals", counts[delivery.ID], 2)
 	}
 }

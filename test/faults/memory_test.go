@@ -10,6 +10,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -33,13 +34,13 @@ func TestAFullRedisRefusesDrainsAndAcceptsAgain(t *testing.T) {
 				if errors.Is(err, producer.ErrFull) {
 					break
 				}
-				must(t, err)
+				expect.NoError(t, err)
 				sent = append(sent, deliveries...)
 			}
 			if len(sent) < 500 {
 				t.Errorf("refused after only %d events", len(sent))
 			}
-			must(t, s.Redis.Set(t.Context(), "there is still room", strings.Repeat("x", 1<<20), 0).Err())
+			expect.NoError(t, s.Redis.Set(t.Context(), "there is still room", strings.Repeat("x", 1<<20), 0).Err())
 			if result := s.cli("send", "--tenant", "acme", "--type", "order.paid"); result.ExitCode != 1 || !strings.Contains(result.Stderr, "no room in Redis") {
 				t.Errorf("producer send: %+v", result)
 			}
@@ -60,20 +61,20 @@ func TestARedisThatOthersFilledIsDrained(t *testing.T) {
 	for i := 0; err == nil; i++ {
 		err = s.Redis.SetRange(t.Context(), fmt.Sprint("cache:", i), 4<<20, "x").Err()
 	}
-	equal(t, "Redis is out of memory", redis.IsOOMError(err), true)
+	expect.Equal(t, "Redis is out of memory", redis.IsOOMError(err), true)
 	_, err = s.Acme.Dispatch(t.Context(), anEvent)
-	equal(t, "dispatch says so", errors.Is(err, producer.ErrFull), true)
+	expect.Equal(t, "dispatch says so", errors.Is(err, producer.ErrFull), true)
 
 	s.worker()
 	s.expectOnce(endpoint, sent)
-	equal(t, "Redis is still out of memory", redis.IsOOMError(s.Redis.Set(t.Context(), "k", "v", 0).Err()), true)
+	expect.Equal(t, "Redis is still out of memory", redis.IsOOMError(s.Redis.Set(t.Context(), "k", "v", 0).Err()), true)
 }
 
 func TestAnEvictingRedisIsRefused(t *testing.T) {
 	t.Parallel()
 	server := testenv.RealRedis(t, "--maxmemory-policy", "allkeys-lru", "--rename-command", "CONFIG", "")
 	_, err := producer.New(t.Context(), server.Client(), producer.Options{})
-	equal(t, "the library refuses", errors.Is(err, producer.ErrEvicting), true)
+	expect.Equal(t, "the library refuses", errors.Is(err, producer.ErrEvicting), true)
 
 	programs, env := testenv.Binaries(t), fleettest.Env(t, server.URL())
 	for _, result := range []testenv.Result{
@@ -84,7 +85,7 @@ func TestAnEvictingRedisIsRefused(t *testing.T) {
 			t.Errorf("got %+v", result)
 		}
 	}
-	equal(t, "what was stored", string(server.Dump()), "")
+	expect.Equal(t, "what was stored", string(server.Dump()), "")
 }
 
 func TestProgramsSayWhatRedisWouldLose(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
@@ -55,7 +56,7 @@ func (s *site) outage(begin, end func(*testenv.Server), atLeast time.Duration) {
 	for _, worker := range workers {
 		s.waitForReadiness(worker, http.StatusServiceUnavailable)
 		status, _ := worker.call(http.MethodGet, "/healthz")
-		equal(t, "/healthz", status, http.StatusOK)
+		expect.Equal(t, "/healthz", status, http.StatusOK)
 	}
 	time.Sleep(time.Until(began.Add(atLeast)))
 
@@ -133,14 +134,14 @@ func TestWorkersDoNotSpinOnARedisThatRefusesThem(t *testing.T) {
 	t.Parallel()
 	s, proxy := behindProxy(t)
 	worker := s.worker()
-	must(t, s.nodes[0].Client().Do(t.Context(), "acl", "setuser", "default", "-@scripting").Err())
+	expect.NoError(t, s.nodes[0].Client().Do(t.Context(), "acl", "setuser", "default", "-@scripting").Err())
 	s.waitForReadiness(worker, http.StatusServiceUnavailable)
 	before := proxy.Requests()
 	time.Sleep(5 * time.Second)
 	if n := proxy.Requests() - before; n > 50 {
 		t.Errorf("%d requests in five seconds", n)
 	}
-	equal(t, "reports in the log", strings.Count(worker.Output(), "waiting for Redis"), 1)
+	expect.Equal(t, "reports in the log", strings.Count(worker.Output(), "waiting for Redis"), 1)
 }
 
 func TestWorkersCarryOnWhenRedisComesBackEmpty(t *testing.T) {
@@ -153,7 +154,7 @@ func TestWorkersCarryOnWhenRedisComesBackEmpty(t *testing.T) {
 	s.nodes[0].Kill()
 	s.nodes[0].Start()
 
-	equal(t, "deliveries to a forgotten registration", len(s.dispatchUntilAccepted(s.Acme, anEvent)), 0)
+	expect.Equal(t, "deliveries to a forgotten registration", len(s.dispatchUntilAccepted(s.Acme, anEvent)), 0)
 	endpoint, _ = s.Receiver(nil)
 	s.expectOnce(endpoint, s.Send(s.Acme, "order.paid", 3))
 	testenv.Eventually(t, "the UI to list the queue", func() bool {

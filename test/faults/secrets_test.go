@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/testenv"
@@ -52,7 +53,7 @@ func TestNoSecretIsStoredLoggedOrShown(t *testing.T) {
 		}
 		s.Register(s.Acme, endpoint)
 		rotated, err := s.Acme.Rotate(ctx, endpoint.ID, producer.Rotation{})
-		must(t, err)
+		expect.NoError(t, err)
 		secrets = append(secrets, strings.TrimPrefix(rotated.Secret, "whsec_"))
 	}
 	sent := s.Send(s.Acme, "order.paid", 1)
@@ -66,7 +67,7 @@ func TestNoSecretIsStoredLoggedOrShown(t *testing.T) {
 		{URL: broken, Headers: map[string]string{"X-Api-Key": headerValue + "\n"}},
 	} {
 		_, err := s.Acme.Register(ctx, bad)
-		equal(t, "a bad registration is refused", err != nil, true)
+		expect.Equal(t, "a bad registration is refused", err != nil, true)
 		fmt.Fprintf(&shown, "%+v\n", err)
 	}
 	for _, delivery := range sent {
@@ -79,7 +80,7 @@ func TestNoSecretIsStoredLoggedOrShown(t *testing.T) {
 		"Redis": string(s.nodes[0].Dump()), "the UI": s.browse(ui), "errors and the CLI": shown.String(),
 		"logs and metrics": worker.Output() + ui.Output() + metrics,
 	} {
-		equal(t, place+" has the dead letter", strings.Contains(text, sent[1].ID), true)
+		expect.Equal(t, place+" has the dead letter", strings.Contains(text, sent[1].ID), true)
 		for _, secret := range secrets {
 			if at := strings.Index(text, secret); at >= 0 {
 				t.Errorf("%s has %q after %q", place, secret, text[max(at-100, 0):at])

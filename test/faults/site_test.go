@@ -13,6 +13,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/internal/logging"
 	"github.com/hookfleet/hookfleet/internal/queue"
@@ -45,7 +46,7 @@ type site struct {
 func newSite(t *testing.T, url string, client redis.UniversalClient, nodes ...*testenv.Server) *site {
 	t.Helper()
 	store, err := queue.Open(t.Context(), client, fleettest.Quiet)
-	must(t, err)
+	expect.NoError(t, err)
 	return &site{fleettest.On(t, client), t, nodes, fleettest.Env(t, url), store}
 }
 
@@ -170,21 +171,7 @@ func (s *site) expectOnce(endpoint *testenv.Endpoint, deliveries []producer.Deli
 	s.waitFor(queue.Stats{})
 	counts := arrivals(endpoint)
 	for _, delivery := range deliveries {
-		equal(s.t, "arrivals of "+delivery.ID, counts[delivery.ID], 1)
+		expect.Equal(s.t, "arrivals of "+delivery.ID, counts[delivery.ID], 1)
 	}
-	equal(s.t, "deliveries", len(counts), len(deliveries))
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func equal[T comparable](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if got != want {
-		t.Fatalf("%s: got %v, want %v", what, got, want)
-	}
+	expect.Equal(s.t, "deliveries", len(counts), len(deliveries))
 }

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/redisurl"
 	"github.com/hookfleet/hookfleet/internal/testenv"
@@ -32,32 +33,32 @@ func (s *site) tour() {
 	first := s.dispatchUntilAccepted(s.Acme, event)
 	endpoint.Next(t)
 	endpoint.SetRespond(testenv.Status(http.StatusBadRequest))
-	equal(t, "attempts", s.WaitForDead(s.Acme, 1)[0].Attempts, 2)
+	expect.Equal(t, "attempts", s.WaitForDead(s.Acme, 1)[0].Attempts, 2)
 	s.Send(s.Acme, "order.paid", 1)
-	must(t, s.Acme.Purge(ctx, s.WaitForDead(s.Acme, 2)[0].ID))
+	expect.NoError(t, s.Acme.Purge(ctx, s.WaitForDead(s.Acme, 2)[0].ID))
 	if pages := s.browse(ui); !strings.Contains(pages, first[0].ID) {
 		t.Error("the UI does not show the dead letter")
 	}
 	for _, action := range []string{":pause", ":resume", "/retry_tasks:run_all"} {
 		status, body := ui.call(http.MethodPost, "/ui/api/queues/"+s.store.Queues()[0]+action)
-		equal(t, action+" succeeds "+body, status/100, 2)
+		expect.Equal(t, action+" succeeds "+body, status/100, 2)
 	}
 	_, err := s.Acme.DeadLetter(ctx, first[0].ID)
-	must(t, err)
+	expect.NoError(t, err)
 	if _, err := s.Tenant("acme:").DeadLetter(ctx, first[0].ID); err == nil {
 		t.Error("another tenant can read the dead letter")
 	}
 
 	endpoint.SetRespond(nil)
 	replayed, err := s.Acme.ReplayAll(ctx, producer.Filter{}, nil)
-	must(t, err)
-	equal(t, "replayed", replayed, 1)
+	expect.NoError(t, err)
+	expect.Equal(t, "replayed", replayed, 1)
 	s.waitFor(queue.Stats{})
-	equal(t, "a repeated dispatch", s.dispatchUntilAccepted(s.Acme, event)[0], first[0])
+	expect.Equal(t, "a repeated dispatch", s.dispatchUntilAccepted(s.Acme, event)[0], first[0])
 	s.waitFor(queue.Stats{})
-	equal(t, "arrivals", arrivals(endpoint)[first[0].ID], 3)
+	expect.Equal(t, "arrivals", arrivals(endpoint)[first[0].ID], 3)
 	_, err = s.Acme.Test(ctx, reg.ID)
-	must(t, err)
+	expect.NoError(t, err)
 
 	large, wide := testenv.Receiver(t, nil), s.Tenant("wide")
 	for range 3 {
@@ -70,7 +71,7 @@ func (s *site) tour() {
 	operators.Next(t)
 	s.waitFor(queue.Stats{Dead: 1})
 	worker.Signal(os.Interrupt)
-	equal(t, "exit status", worker.Wait(), 0)
+	expect.Equal(t, "exit status", worker.Wait(), 0)
 }
 
 // browse returns all that the UI shows of the queues.
@@ -78,7 +79,7 @@ func (s *site) browse(ui program) string {
 	var pages strings.Builder
 	get := func(path string) string {
 		status, body := ui.call(http.MethodGet, path)
-		equal(s.t, fmt.Sprintf("GET %s (%.200s)", path, body), status, http.StatusOK)
+		expect.Equal(s.t, fmt.Sprintf("GET %s (%.200s)", path, body), status, http.StatusOK)
 		pages.WriteString(body)
 		return body
 	}
@@ -104,7 +105,7 @@ func TestValkey(t *testing.T) {
 // documentedRights reads the ACL from the manual, and what it adds for a Cluster.
 func documentedRights(t *testing.T) (rules, clusterRules []string) {
 	page, err := os.ReadFile("../../docs/redis.md")
-	must(t, err)
+	expect.NoError(t, err)
 	found := regexp.MustCompile("(?s)ACL SETUSER hookfleet on >PASSWORD(.*?)```.*?`(\\+cluster.*?)`").FindStringSubmatch(string(page))
 	if found == nil {
 		t.Fatal("docs/redis.md has no ACL")
@@ -115,7 +116,7 @@ func documentedRights(t *testing.T) (rules, clusterRules []string) {
 // expectNoDenials allows only commands whose refusal changes nothing.
 func expectNoDenials(t *testing.T, admin *testenv.Server) {
 	denials, err := admin.Client().ACLLog(t.Context(), 128).Result()
-	must(t, err)
+	expect.NoError(t, err)
 	for _, denial := range denials {
 		if denial.Object != "config|get" && !strings.HasPrefix(denial.Object, "client") {
 			t.Errorf("the documented rights lack the %s %s", denial.Reason, denial.Object)
@@ -142,7 +143,7 @@ func TestClusterWithTheDocumentedRights(t *testing.T) {
 	}
 	url := strings.Replace(group.URL(), "://", "://hookfleet:password@", 1)
 	client, err := redisurl.Open(url, nil)
-	must(t, err)
+	expect.NoError(t, err)
 	t.Cleanup(func() { client.Close() })
 	newSite(t, url, client).tour()
 }
@@ -187,6 +188,6 @@ func TestSentinelFailoverUnderLoadLosesNothing(t *testing.T) {
 	s.waitFor(queue.Stats{})
 	counts := arrivals(endpoint)
 	for id := range accepted.Range {
-		equal(t, fmt.Sprint(id, " arrived"), counts[id.(string)] > 0, true)
+		expect.Equal(t, fmt.Sprint(id, " arrived"), counts[id.(string)] > 0, true)
 	}
 }
