@@ -63,6 +63,8 @@ func (n narrator) attempt(r worker.Report) {
 	default:
 		result = n.paint(red, "✗ "+answer+" failed")
 	}
-	when := n.paint(faint, fmt.Sprintf("%5.1fs  %.8s", time.Since(n.began).Seconds(), r.DeliveryID))
+	// Ids made at about the same time begin alike.
+	idEnd := r.DeliveryID[max(0, len(r.DeliveryID)-8):]
+	when := n.paint(faint, fmt.Sprintf("%5.1fs  …%s", time.Since(n.began).Seconds(), idEnd))
 	n.say(" %s  %s → %-8s  try %d  %s", when, terminal.Escape(r.EventType), terminal.Escape(r.RegistrationID), r.Attempt, result)
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/hookfleet/hookfleet/worker"
 )
 
-// patience bounds all that does not wait for the user.
+// patience bounds each step that does not wait for the user.
 const patience = 25 * time.Second
 
 var events = []producer.Event{
@@ -22,14 +22,18 @@ var events = []producer.Event{
 	{Type: "invoice.paid", Data: json.RawMessage(`{"invoice":42,"total":"99.00"}`)},
 }
 
+func withPatience(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeoutCause(ctx, patience, fmt.Errorf("gave up after %s", patience))
+}
+
 func (f *fleet) tell(ctx context.Context) error {
-	prompt, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("gave up after %s", patience))
-	defer cancel()
 	n := newNarrator(f.Out)
 	healthy, flaky, refusing := newEndpoints()
-	if err := f.deliver(prompt, n, healthy, flaky, refusing); err != nil {
+	if err := f.deliver(ctx, n, healthy, flaky, refusing); err != nil {
 		return err
 	}
+	prompt, cancel := withPatience(ctx)
+	defer cancel()
 	letter, err := f.deadLetter(prompt)
 	if err != nil {
 		return err
@@ -67,7 +71,7 @@ func (f *fleet) tell(ctx context.Context) error {
 }
 
 // deliver registers the endpoints, sends the events, and holds the attempts to
-// each endpoint's script.
+// each endpoint's script. The endpoints serve until ctx ends, for the user's replay.
 func (f *fleet) deliver(ctx context.Context, n narrator, endpoints ...*endpoint) error {
 	n.say("%s", n.paint(bold, "Hookfleet, all in this process: a worker, the API, and a Redis in memory."))
 	n.heading("1. Register three endpoints for the tenant " + tenantID)
@@ -81,6 +85,8 @@ func (f *fleet) deliver(ctx context.Context, n narrator, endpoints ...*endpoint)
 		n.say("  %-8s  %s  %-12s  %s", e.name, url, e.wants, e.habit)
 	}
 
+	ctx, cancel := withPatience(ctx)
+	defer cancel()
 	n.heading("2. Send two events")
 	for _, event := range events {
 		deliveries, err := f.tenant.Dispatch(ctx, event)
