@@ -20,7 +20,8 @@ build: ## Build producer and worker into bin/
 	$(BUILD) -o bin/ $(PROGRAMS)
 
 demo: ## Watch deliveries, retries and a dead letter; needs only Go
-	go run ./cmd/worker demo
+	go build -o bin/demo/ ./cmd/worker
+	bin/demo/worker demo
 
 test: ## Run the tests and name any that were skipped; RACE=1 adds the race detector
 	$(TEST) ./...
