@@ -82,10 +82,10 @@ func parseURL(raw string) (*url.URL, error) {
 	if _, badEscape := errors.AsType[url.EscapeError](err); badEscape {
 		return nil, errors.New("the URL has an invalid percent escape; write a literal % as %25")
 	}
-	if err != nil {
+	if err != nil && strings.Contains(raw, "://") {
 		return nil, errors.New("the URL is malformed before its path; check the scheme, host and port, and percent-encode any user name and password")
 	}
-	if target.Scheme == "" || target.Hostname() == "" {
+	if err != nil || target.Scheme == "" || target.Hostname() == "" {
 		return nil, errors.New("the URL needs a scheme and a host, as in https://example.com/webhooks")
 	}
 	if port := target.Port(); port != "" {

@@ -26,7 +26,7 @@ type Options struct {
 	// exceptions as the workers.
 	Egress egress.Policy
 	Limits Limits
-	// Logger is warned of a Redis that could lose data. Nil means [slog.Default].
+	// Logger gets a warning if Redis is set up to lose data. Nil means [slog.Default].
 	Logger *slog.Logger
 }
 

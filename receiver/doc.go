@@ -8,7 +8,7 @@
 // [FixedKeys] for secrets that you hold, or [NewPublishedKeys] for public keys
 // that the sender publishes and rotates.
 //
-// [Receiver.Handler] wraps your function in an [net/http.Handler] whose statuses
+// [Receiver.Handler] wraps your function in a [net/http.Handler] whose statuses
 // tell the sender whether to try again. With another HTTP framework, call
 // [Receiver.Verify] and answer with [StatusCode].
 //

@@ -19,24 +19,26 @@ const Never time.Duration = -1
 type Options struct {
 	// EncryptionKey is the one that the producers use.
 	EncryptionKey string
-	// Concurrency is the most attempts in flight: 512. A quarter of it is kept for
+	// Concurrency is the most attempts in flight, by default 512. A quarter is kept for
 	// endpoints with few in flight, and a large event counts as several.
 	Concurrency int
-	// Timeout bounds an attempt, reading the response included: 15 seconds.
+	// Timeout bounds an attempt, reading the response included. The default is
+	// 15 seconds.
 	Timeout time.Duration
-	// Retry is for registrations with no policy of their own: "default".
+	// Retry is for registrations with no policy of their own. Zero means the
+	// policy named "default".
 	Retry tasks.RetryPolicy
 	// Egress opens exceptions to the destination rules, and names a proxy.
 	Egress egress.Options
 
-	// HistoryAttempts and HistoryAge bound each registration's history: 1,000
-	// attempts and seven days.
+	// HistoryAttempts and HistoryAge bound each registration's history, by default
+	// to 1,000 attempts and seven days.
 	HistoryAttempts int
 	HistoryAge      time.Duration
 	// DeadLetterRetention, if set, purges dead letters that are older.
 	DeadLetterRetention time.Duration
 	// DisableAfter is how long an endpoint may do nothing but fail before it is
-	// disabled: five days, or [Never].
+	// disabled. The default is five days; [Never] turns it off.
 	DisableAfter time.Duration
 	// NotifyTenant, if set, is sent the events registration.failing and
 	// registration.disabled about every other tenant's endpoints.
@@ -45,7 +47,7 @@ type Options struct {
 	// Logger gets failures, and successes at debug level. Nil means [slog.Default].
 	Logger *slog.Logger
 	// OnAttempt, if set, is told how each task ended. It is called concurrently,
-	// before Redis is, and must not block.
+	// before the result is stored, and must not block.
 	OnAttempt func(Report)
 }
 
@@ -61,7 +63,7 @@ type Report struct {
 	Outcome tasks.Outcome
 	// Status is 0 if there was no response.
 	Status int
-	// Error is "" for a delivery.
+	// Error is "" after a success.
 	Error    string
 	Duration time.Duration
 	// RetryIn is the wait before the next attempt, if there is one.
