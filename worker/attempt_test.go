@@ -97,6 +97,8 @@ func TestFailuresWithNoResponse(t *testing.T) {
 
 func TestOddResponseBodies(t *testing.T) {
 	t.Parallel()
+	// Fixed, because a cut response that ends as the secret begins is redacted there.
+	const secret = "whsec_YSBzZWNyZXQgdGhhdCBiZWdpbnMgd2l0aCBubyB4ISE="
 	const binary, recorded = "\x1f\x8b\x00\xff", "\x1f\uFFFD\x00\uFFFD"
 	var streamed atomic.Int64
 	stream := func(w http.ResponseWriter, _ *http.Request) {
@@ -132,7 +134,7 @@ func TestOddResponseBodies(t *testing.T) {
 			hang(w, r)
 		}, tasks.Delivered, ""},
 	} {
-		reg := fleet.Register(fleet.Acme, producer.Endpoint{URL: testenv.Receiver(t, c.respond).URL, Events: []string{strconv.Itoa(i)}})
+		reg := fleet.Register(fleet.Acme, producer.Endpoint{URL: testenv.Receiver(t, c.respond).URL, Secret: secret, Events: []string{strconv.Itoa(i)}})
 		fleet.Send(fleet.Acme, strconv.Itoa(i), 1)
 		if a := history(t, fleet, reg, 1)[0]; a.Outcome != c.outcome || a.Response != c.response {
 			t.Errorf("case %d: %+v", i, a)
