@@ -17,7 +17,7 @@ import (
 
 // An exchange happens on the caller's goroutine, with net/http writing the
 // request and parsing the response. http.Transport would pass each request
-// through two more goroutines, which costs a worker a sixth of its speed.
+// through two more goroutines, which slows a busy worker.
 
 const (
 	maxHeaderBytes = 64 << 10

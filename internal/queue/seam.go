@@ -96,7 +96,7 @@ func TicketLane(payload []byte) (Lane, bool) {
 }
 
 // shiftLength is how long a handler goes on to further tasks. Asynq's goroutines,
-// context and bookkeeping for each one would cost a busy worker a sixth of its speed.
+// context and bookkeeping for each one would slow a busy worker.
 const shiftLength = time.Second
 
 // handle runs the task that a ticket stands for, unless it has been run, and then
