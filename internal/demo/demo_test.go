@@ -15,21 +15,15 @@ import (
 	"github.com/redis/go-redis/v9"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
 	"github.com/hookfleet/hookfleet/worker"
 )
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestTheUserReplaysFromTheUIOnAFreePort(t *testing.T) {
 	t.Parallel()
 	taken, err := net.Listen("tcp", anyPort)
-	must(t, err)
+	expect.NoError(t, err)
 	defer taken.Close()
 	ctx, interrupt := context.WithTimeout(t.Context(), 2*patience)
 	defer interrupt()
@@ -52,14 +46,14 @@ func TestTheUserReplaysFromTheUIOnAFreePort(t *testing.T) {
 	}
 
 	page, err := url.Parse(wordsOfLineWith("Open ")[1])
-	must(t, err)
+	expect.NoError(t, err)
 	page.User = url.UserPassword("anything", wordsOfLineWith("Password ")[1])
 	runAll := page.ResolveReference(&url.URL{Path: "/ui/api/queues/hookfleet/archived_tasks:run_all"})
 	for method, target := range map[string]*url.URL{http.MethodGet: page, http.MethodPost: runAll} {
 		request, err := http.NewRequestWithContext(ctx, method, target.String(), nil)
-		must(t, err)
+		expect.NoError(t, err)
 		response, err := http.DefaultClient.Do(request)
-		must(t, err)
+		expect.NoError(t, err)
 		if response.Body.Close(); response.StatusCode >= http.StatusMultipleChoices {
 			t.Fatalf("%s %s: %s", method, target.Path, response.Status)
 		}
@@ -69,7 +63,7 @@ func TestTheUserReplaysFromTheUIOnAFreePort(t *testing.T) {
 
 	interrupt()
 	_, err = io.Copy(io.Discard, screen)
-	must(t, err)
+	expect.NoError(t, err)
 	if err := <-done; !errors.Is(err, context.Canceled) {
 		t.Errorf("the demo ended with %v, want it to last until the interruption", err)
 	}
@@ -82,7 +76,7 @@ func TestAnEndpointThatLeavesTheScriptFailsTheDemo(t *testing.T) {
 	ctx, stop := context.WithTimeout(t.Context(), patience)
 	defer stop()
 	f := &fleet{Options: Options{Addr: anyPort, Logger: fleettest.Quiet}, parts: new(errgroup.Group), reports: make(chan worker.Report, 8), token: "token"}
-	must(t, f.start(ctx, rdb))
+	expect.NoError(t, f.start(ctx, rdb))
 
 	_, _, refusing := newEndpoints()
 	refusing.failures = 0
@@ -90,5 +84,5 @@ func TestAnEndpointThatLeavesTheScriptFailsTheDemo(t *testing.T) {
 		t.Errorf("got %v, want a complaint about the delivery", err)
 	}
 	stop()
-	must(t, f.parts.Wait())
+	expect.NoError(t, f.parts.Wait())
 }

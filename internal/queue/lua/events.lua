@@ -8,6 +8,6 @@ end
 local function flush_events()
   for event, change in pairs(let_go) do
     local key = EVENT .. event
-    if call('HINCRBY', key, 'tasks', change == -1 and '-1' or change) <= 0 then call('DEL', key) end
+    if call('HINCRBY', key, 'tasks', change) <= 0 then call('DEL', key) end
   end
 end

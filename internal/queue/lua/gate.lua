@@ -1,8 +1,8 @@
 -- The limits of each lane, and its place among those that wait for a worker.
 --
 -- A lane with waiting tasks is always in one of three places: in its tenant's
--- ready set; in the timers, if its rate limit holds it; or nowhere, if its
--- window is full, until a finished attempt places it again. Ready lanes, and
+-- ready set; in the timers, if its rate limit holds it or it must rest; or nowhere,
+-- if its window is full, until a finished attempt places it again. Ready lanes, and
 -- the tenants that have any, are ranked by requests in flight, then by time.
 -- Light lanes go before all others.
 local FIRST_WINDOW, LEAST_WINDOW, DEFAULT_CEILING = 8, 2, 128
