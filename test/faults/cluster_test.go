@@ -11,11 +11,27 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
 )
+
+// nodeWith waits for a key that matches, and returns the index of its node.
+func (s *site) nodeWith(pattern string) (at int) {
+	s.t.Helper()
+	var clients []*redis.Client
+	for _, node := range s.nodes {
+		clients = append(clients, node.Client())
+	}
+	testenv.Eventually(s.t, "a key like "+pattern, func() bool {
+		at = slices.IndexFunc(clients, func(c *redis.Client) bool { return len(c.Keys(s.t.Context(), pattern).Val()) > 0 })
+		return at >= 0
+	})
+	return at
+}
 
 func TestOneSlotServesEveryShardOfACluster(t *testing.T) {
 	t.Parallel()
@@ -53,9 +69,7 @@ func TestAFrozenMasterHoldsUpNoOtherShard(t *testing.T) {
 	tenants := s.tenants(16, endpoint.URL)
 	worker := s.worker("HOOKFLEET_WORKER_CONCURRENCY=2")
 	// The worst one to lose: it has the worker's heartbeat.
-	frozen := s.nodes[slices.IndexFunc(s.nodes, func(node *testenv.Server) bool {
-		return len(node.Client().Keys(t.Context(), "asynq:servers:*").Val()) > 0
-	})]
+	frozen := s.nodes[s.nodeWith("asynq:servers:*")]
 	for _, node := range s.nodes {
 		expect.NoError(t, node.Client().ConfigSet(t.Context(), "cluster-require-full-coverage", "no").Err())
 	}
@@ -83,7 +97,7 @@ func TestMovingASlotLosesNothing(t *testing.T) {
 	s.waitFor(queue.Stats{Waiting: 92, InFlight: 8})
 
 	pattern := "asynq:*:t:" + sent[0].ID
-	at := slices.IndexFunc(s.nodes, func(node *testenv.Server) bool { return len(node.Client().Keys(ctx, pattern).Val()) > 0 })
+	at := s.nodeWith(pattern)
 	target := s.nodes[(at+1)%len(s.nodes)]
 	from, to := s.nodes[at].Client(), target.Client()
 	slot := int(from.ClusterKeySlot(ctx, from.Keys(ctx, pattern).Val()[0]).Val())
