@@ -35,7 +35,7 @@ import (
 //	history:L                list: recent attempts; long-histories lists those worth trimming
 //	idem:T:KEY               an idempotency record
 //	notices                  what operators have yet to be told
-//	hungry, room, sweep, sender:*, worker:*, test:*   short-lived state
+//	hungry, room, sweep, sender:*, worker:*, answer:*, test:*   short-lived state
 const (
 	metaKey        = "hookfleet:meta"
 	wakeChannel    = "hookfleet:wake"

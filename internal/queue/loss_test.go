@@ -179,6 +179,48 @@ func TestAStepWhoseReplyIsLostStrandsNothing(t *testing.T) {
 	r.checkInvariants()
 }
 
+func TestARecoveryWhoseReplyIsLostReportsWhatItDid(t *testing.T) {
+	t.Parallel()
+	one := func(action Action) func(*rig, string) (int, error) {
+		return func(r *rig, id string) (int, error) {
+			changed, err := r.Recover(r.t.Context(), action, "acme", id)
+			if !changed {
+				return 0, err
+			}
+			return 1, err
+		}
+	}
+	all := func(action Action) func(*rig, string) (int, error) {
+		return func(r *rig, _ string) (int, error) {
+			return r.RecoverAll(r.t.Context(), action, Selection{Tenant: "acme"}, nil)
+		}
+	}
+	for name, c := range map[string]struct {
+		verdict Verdict
+		marker  string
+		act     func(r *rig, id string) (int, error)
+	}{
+		"replay one": {Dead, "replay", one(Replay)},
+		"purge one":  {Dead, "purge", one(Purge)},
+		"replay all": {Dead, "replay", all(Replay)},
+		"purge all":  {Dead, "purge", all(Purge)},
+		"hurry all":  {Retry, "batch", func(r *rig, _ string) (int, error) { return r.HurryRetries(r.t.Context(), testQueue) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			r, far, proxy := proxied(t)
+			expect.NoError(t, errors.Join(recoverScript.Load(t.Context(), r.client).Err(), hurryScript.Load(t.Context(), r.client).Err()))
+			worker, id, outcome := r.puppet(), r.enqueue(acmeLane, "x"), failed(c.verdict, 1, "HTTP 500")
+			outcome.Delay = time.Hour
+			worker.settle(worker.takeOne(), outcome)
+			lost := proxy.LoseReply([]byte("\r\n" + c.marker + "\r\n"))
+			expect.Equal(t, "tasks changed", expect.Must(c.act(far, id)), 1)
+			receive(t, lost)
+			r.checkInvariants()
+		})
+	}
+}
+
 func TestIdempotencyOutlivesTheTask(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)

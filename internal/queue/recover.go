@@ -85,8 +85,8 @@ func (s *Store) HurryRetry(ctx context.Context, queue, id string) error {
 	if err != nil {
 		return err
 	}
-	n, err := run(ctx, s, sh, hurryScript, (*redis.Cmd).Int, "id", id)
-	if err == nil && n == 0 {
+	_, found, err := runOnce(ctx, s, sh, hurryScript, "id", id)
+	if err == nil && found == 0 {
 		return ErrNotFound
 	}
 	return err
@@ -104,33 +104,30 @@ func (s *Store) HurryRetries(ctx context.Context, queue string) (int, error) {
 	})
 	total := 0
 	for n := 1; err == nil && n > 0 && total < int(waiting); total += n {
-		n, err = run(ctx, s, sh, hurryScript, (*redis.Cmd).Int, "batch", min(recoverBatch, int(waiting)-total))
+		n, _, err = runOnce(ctx, s, sh, hurryScript, "batch", min(recoverBatch, int(waiting)-total))
 	}
 	return total, err
 }
 
 func (s *Store) recoverOne(ctx context.Context, sh shard, action Action, id, lanePrefix string) (bool, error) {
-	counts, err := run(ctx, s, sh, recoverScript, (*redis.Cmd).Int64Slice, string(action), "id", id, lanePrefix)
-	if err != nil {
-		return false, err
-	}
-	if counts[1] == 0 {
+	changed, found, err := runOnce(ctx, s, sh, recoverScript, string(action), "id", id, lanePrefix)
+	if err == nil && found == 0 {
 		return false, ErrNotFound
 	}
-	return counts[0] > 0, nil
+	return changed > 0, err
 }
 
 func (s *Store) recoverIndexes(ctx context.Context, sh shard, action Action, indexes []string, from, to string, progress func(int)) (int, error) {
 	total := 0
 	for len(indexes) > 0 {
-		counts, err := run(ctx, s, sh, recoverScript, (*redis.Cmd).Int64Slice, string(action), "index", indexes[0], from, to, recoverBatch)
+		changed, found, err := runOnce(ctx, s, sh, recoverScript, string(action), "index", indexes[0], from, to, recoverBatch)
 		if err != nil {
 			return total, err
 		}
-		if total += int(counts[0]); progress != nil {
+		if total += changed; progress != nil {
 			progress(total)
 		}
-		if counts[1] < recoverBatch {
+		if found < recoverBatch {
 			indexes = indexes[1:]
 		}
 	}

@@ -2,6 +2,7 @@ package queue
 
 import (
 	"context"
+	"crypto/rand"
 	"embed"
 	"strings"
 
@@ -17,8 +18,8 @@ var (
 	routesScript   = script("routes")
 	registerScript = script("lanes", "register")
 	enqueueScript  = script("lanes", "room", "enqueue")
-	recoverScript  = script("lanes", "events", "letters", "recover")
-	hurryScript    = script("lanes", "hurry")
+	recoverScript  = script("lanes", "events", "letters", "once", "recover")
+	hurryScript    = script("lanes", "once", "hurry")
 	stepScript     = script("lanes", "events", "letters", "gate", "health", "settle", "sweep", "take", "step")
 )
 
@@ -40,4 +41,13 @@ func run[T any](ctx context.Context, s *Store, sh shard, script *redis.Script, r
 	return within(ctx, func(ctx context.Context) (T, error) {
 		return read(script.Run(ctx, s.client, []string{sh.asynq, sh.own}, args...))
 	})
+}
+
+// runOnce runs a script that ends in lua/once.lua's function.
+func runOnce(ctx context.Context, s *Store, sh shard, script *redis.Script, args ...any) (changed, found int, err error) {
+	counts, err := run(ctx, s, sh, script, (*redis.Cmd).Int64Slice, append([]any{rand.Text()}, args...)...)
+	if err != nil {
+		return 0, 0, err
+	}
+	return int(counts[0]), int(counts[1]), nil
 }
