@@ -99,6 +99,10 @@ func TestRedisFull(t *testing.T) {
 	s.Register(s.Acme, producer.Endpoint{URL: unsentURL})
 	event := `{"type":"a","data":{"a":"` + strings.Repeat("x", 200_000) + `"}}`
 	testenv.Eventually(t, "a full Redis", func() bool { return s.call(send, event).status != http.StatusAccepted })
+	// Or Redis could make room for one more, as it trims its clients' buffers.
+	if err := s.Redis.SetRange(t.Context(), "ballast", 512<<10, "x").Err(); err != nil {
+		t.Fatal(err)
+	}
 	for route, body := range map[string]string{send: event, sendBatch: batchOf(event, 3)} {
 		if s.call(route, body).problem(http.StatusServiceUnavailable, "no room").header.Get("Retry-After") == "" {
 			t.Errorf("%s: no Retry-After", route)

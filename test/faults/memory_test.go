@@ -4,7 +4,6 @@ package faults
 
 import (
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 
@@ -57,10 +56,9 @@ func TestARedisThatOthersFilledIsDrained(t *testing.T) {
 	s := onServer(t, testenv.RealRedis(t, "--maxmemory", "16mb"))
 	endpoint, _ := s.Receiver(nil)
 	sent := s.Send(s.Acme, "order.paid", 200)
-	var err error
-	for i := 0; err == nil; i++ {
-		err = s.Redis.SetRange(t.Context(), fmt.Sprint("cache:", i), 4<<20, "x").Err()
-	}
+	// Over the limit by itself, so that nothing the worker frees makes room.
+	expect.NoError(t, s.Redis.SetRange(t.Context(), "cache", 16<<20, "x").Err())
+	err := s.Redis.Set(t.Context(), "k", "v", 0).Err()
 	expect.Equal(t, "Redis is out of memory", redis.IsOOMError(err), true)
 	_, err = s.Acme.Dispatch(t.Context(), anEvent)
 	expect.Equal(t, "dispatch says so", errors.Is(err, producer.ErrFull), true)
