@@ -92,7 +92,7 @@ func TestMovingASlotLosesNothing(t *testing.T) {
 	t.Parallel()
 	s, ctx, release := cluster(t), t.Context(), make(chan struct{})
 	endpoint, _ := s.Receiver(holdUntil(release))
-	s.worker()
+	s.worker("HOOKFLEET_WORKER_TIMEOUT=10m") // requests are held while keys move, each with an fsync
 	sent := s.Send(s.Acme, "order.paid", 100)
 	s.waitFor(queue.Stats{Waiting: 92, InFlight: 8})
 

@@ -51,6 +51,8 @@ func (s *site) backdate(deliveries []producer.Delivery, then time.Time) {
 
 // commandsOf returns how often Redis ran each command during work.
 func (s *site) commandsOf(work func()) string {
+	// By its reply, Redis has run any last command of a killed worker.
+	expect.NoError(s.t, s.Redis.Ping(s.t.Context()).Err())
 	expect.NoError(s.t, s.Redis.ConfigResetStat(s.t.Context()).Err())
 	work()
 	counts := regexp.MustCompile(`cmdstat_\S+:calls=\d+`).FindAllString(s.Redis.Info(s.t.Context(), "commandstats").Val(), -1)

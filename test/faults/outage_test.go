@@ -40,6 +40,7 @@ func (s *site) outage(begin, end func(*testenv.Server), atLeast time.Duration) {
 	workers := []program{s.worker(), s.worker()}
 	sent := s.Send(s.Acme, "order.paid", 20)
 	endpoint.WaitFor(t, 8)
+	workers[0].WaitForOutput("worker started")
 	logged := len(workers[0].Output())
 	for _, node := range s.nodes {
 		begin(node)

@@ -74,6 +74,7 @@ func TestNoSecretIsStoredLoggedOrShown(t *testing.T) {
 		fmt.Fprintln(&shown, s.cli("attempts", "--tenant", "acme", delivery.RegistrationID, "--json"))
 	}
 	fmt.Fprintln(&shown, s.cli("dead", "export", "--tenant", "acme"))
+	worker.WaitForOutput(sent[1].ID)
 	_, metrics := worker.call(http.MethodGet, "/metrics")
 
 	for place, text := range map[string]string{

@@ -27,12 +27,17 @@ func (s *site) tour() {
 	worker, ui := s.worker("HOOKFLEET_ENDPOINTS_NOTIFY_TENANT=operators", "HOOKFLEET_HISTORY_MAX_ATTEMPTS=2"), s.serve()
 	operators := testenv.Receiver(t, nil)
 	s.Register(s.Tenant("operators"), producer.Endpoint{URL: operators.URL, Events: []string{"registration.disabled"}})
-	endpoint, reg := s.Receiver(testenv.Status(http.StatusInternalServerError))
+	var requests atomic.Int32
+	endpoint, reg := s.Receiver(func(w http.ResponseWriter, _ *http.Request) {
+		if requests.Add(1) == 1 {
+			w.WriteHeader(http.StatusInternalServerError)
+		} else {
+			w.WriteHeader(http.StatusBadRequest)
+		}
+	})
 
 	event := producer.Event{Type: "order.paid", IdempotencyKey: "once"}
 	first := s.dispatchUntilAccepted(s.Acme, event)
-	endpoint.Next(t)
-	endpoint.SetRespond(testenv.Status(http.StatusBadRequest))
 	expect.Equal(t, "attempts", s.WaitForDead(s.Acme, 1)[0].Attempts, 2)
 	s.Send(s.Acme, "order.paid", 1)
 	expect.NoError(t, s.Acme.Purge(ctx, s.WaitForDead(s.Acme, 2)[0].ID))
