@@ -52,7 +52,8 @@ func TestRoomIsKeptForDeadLetters(t *testing.T) {
 		continue
 	}
 	accepted := r.stats().Waiting
-	start(t, r.consumer(func(*Task) Outcome { return failed(Dead, 5, "HTTP 503 Service Unavailable") }))
+	const refused = "POST to hooks.example.com:443: dial tcp 203.0.113.7:443: connect: connection refused"
+	start(t, r.consumer(func(*Task) Outcome { return failed(Dead, 5, refused) }))
 	r.waitFor(Stats{Dead: accepted})
 	if memory, err := r.Memory(t.Context()); err != nil || memory.Used > 8<<20 {
 		t.Errorf("%d dead letters took Redis to %d bytes of 8 MiB: %v", accepted, memory.Used, err)
@@ -75,6 +76,24 @@ func TestHistoryGivesWayToEvents(t *testing.T) {
 	oldest, err := r.History(t.Context(), NewLane("acme", "0"))
 	expect.NoError(t, err)
 	expect.Equal(t, "attempts kept", len(oldest), 20)
+}
+
+func TestHistoryGivesWayToSmallEvents(t *testing.T) {
+	t.Parallel()
+	r := rigOn(t, testenv.RealRedis(t, "--maxmemory", "8mb").Client())
+	key := r.own + "history:" + string(acmeLane)
+	expect.NoError(t, r.client.LPush(t.Context(), key, slices.Repeat([]string{"an attempt"}, 100)).Err())
+	expect.NoError(t, r.client.SAdd(t.Context(), r.own+"long-histories", key).Err())
+	// These run out of room for their dead letters while Redis is half empty.
+	for small := (Fanout{}); ; small.Tasks = nil {
+		for range 100 {
+			small.Tasks = append(small.Tasks, fanout(acmeLane, "").Tasks...)
+		}
+		if r.offer(small).Err != nil {
+			break
+		}
+	}
+	expect.Equal(t, "attempts kept", r.client.LLen(t.Context(), key).Val(), 20)
 }
 
 func TestAFullRedisIsStillWorked(t *testing.T) {

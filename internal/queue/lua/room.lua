@@ -2,7 +2,8 @@
 -- to drain it. INFO is slow, so each reading grants an allowance that lasts a
 -- second at most, and is small enough for all shards to spend theirs at once.
 local ROOM = OWN .. 'room'
-local BURIAL_BYTES = 600 -- what a task gains by becoming a dead letter
+local BURIAL_BYTES = 800 -- what a task gains by becoming a dead letter, with a line of error
+local WORKER_BYTES = 2 ^ 20 -- what the first worker costs Redis: its script, buffers and command statistics
 
 local function info(section)
   local text = redis.pcall('INFO', section)
@@ -39,10 +40,10 @@ local function reserve(bytes)
   local limit = field(memory, 'maxmemory')
   if limit == 0 then limit = field(memory, 'total_system_memory') end
   if limit == 0 then limit = 2 ^ 40 end
-  local used = field(memory, 'used_memory')
-  if used > limit * 0.6 and shed_history() then used = field(info('memory'), 'used_memory') end
   local unfinished = call('ZCARD', ASYNQ .. 'scheduled') + call('ZCARD', ASYNQ .. 'retry')
-  local headroom = min(limit * 0.8, limit - unfinished * BURIAL_BYTES) - used
+  local allowed = min(limit * 0.8, limit - WORKER_BYTES - unfinished * BURIAL_BYTES)
+  local headroom = allowed - field(memory, 'used_memory')
+  if headroom < limit * 0.2 and shed_history() then headroom = allowed - field(info('memory'), 'used_memory') end
   if headroom < tonumber(bytes) then return 'full' end
   call('HSET', ROOM, 'left', string.format('%.0f', (headroom - bytes) / 32))
 end
