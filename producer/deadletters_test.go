@@ -147,6 +147,32 @@ func TestInterruptedRecoveryCarriesOn(t *testing.T) {
 	}
 }
 
+func TestAReplayUnderWayIsNotPurged(t *testing.T) {
+	t.Parallel()
+	const each = 300 // more than a batch
+	fleet, ctx := fleettest.New(t), t.Context()
+	receiver, _ := fleet.Receiver(testenv.Status(http.StatusForbidden))
+	first := fleet.StartWorker()
+	fleet.Send(fleet.Acme, "older", each)
+	older := fleet.WaitForDead(fleet.Acme, each)
+	fleet.Send(fleet.Acme, "newer", each)
+	fleet.WaitForDead(fleet.Acme, 2*each)
+	receiver.SetRespond(nil)
+	expect.Must(fleet.Acme.ReplayAll(ctx, producer.Filter{Since: older[0].FailedAt.Add(time.Microsecond)}, nil))
+	drain(t, fleet)
+	first.Stop()
+	expect.Equal(t, "replayed", expect.Must(fleet.Acme.ReplayAll(ctx, producer.Filter{}, nil)), each)
+
+	everything := producer.Filter{IncludeReplayed: true}
+	wantError(t, fleet.Acme.Purge(ctx, older[0].ID), producer.ErrConflict, "being replayed")
+	expect.Equal(t, "purged", expect.Must(fleet.Acme.PurgeAll(ctx, everything, nil)), each)
+	expect.Equal(t, "left", expect.Must(fleet.Acme.CountDeadLetters(ctx, everything)), each)
+	fleet.StartWorker()
+	receiver.WaitFor(t, 4*each)
+	drain(t, fleet)
+	expect.Equal(t, "purged once they had arrived", expect.Must(fleet.Acme.PurgeAll(ctx, everything, nil)), each)
+}
+
 func TestRetentionPurgesOnlyOlderLetters(t *testing.T) {
 	t.Parallel()
 	fleet, ctx := fleettest.New(t), t.Context()

@@ -17,8 +17,8 @@ var (
 	ErrLimit = fmt.Errorf("%w: past a limit", ErrInvalid)
 	// ErrNotFound is an id that this tenant does not have.
 	ErrNotFound = queue.ErrNotFound
-	// ErrConflict is a registration id that is taken, or an idempotency key that
-	// was used for another event.
+	// ErrConflict is a registration id that is taken, an idempotency key that was
+	// used for another event, or the purge of a letter that is being replayed.
 	ErrConflict = errors.New("conflict")
 
 	// ErrUnavailable is a Redis that could not be reached or did not answer in

@@ -13,9 +13,13 @@ func (t Tenant) Replay(ctx context.Context, id string) (bool, error) {
 	return t.recoverOne(ctx, queue.Replay, id)
 }
 
-// Purge deletes a dead letter, or the record of a replayed one, for good.
+// Purge deletes a dead letter, or the record of a replayed one, for good. While its
+// replay is under way it returns [ErrConflict].
 func (t Tenant) Purge(ctx context.Context, id string) error {
-	_, err := t.recoverOne(ctx, queue.Purge, id)
+	purged, err := t.recoverOne(ctx, queue.Purge, id)
+	if err == nil && !purged {
+		return errorf(ErrConflict, "dead letter %q is being replayed: purge it once it has arrived or failed again", id)
+	}
 	return err
 }
 
@@ -28,7 +32,7 @@ func (t Tenant) ReplayAll(ctx context.Context, filter Filter, progress func(done
 }
 
 // PurgeAll deletes the dead letters that the filter selects, in the way that
-// [Tenant.ReplayAll] replays them.
+// [Tenant.ReplayAll] replays them. It leaves those whose replay is under way.
 func (t Tenant) PurgeAll(ctx context.Context, filter Filter, progress func(done int)) (int, error) {
 	return t.recoverAll(ctx, queue.Purge, filter, progress)
 }

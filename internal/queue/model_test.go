@@ -87,11 +87,12 @@ func (m *model) operate() {
 		letters, _, err := m.Letters(ctx, Selection{Tenant: tenant, ReplayedToo: true}, 2)
 		expect.NoError(m.t, err)
 		for _, letter := range letters {
-			if m.client.HGet(ctx, m.task(letter.ID), "state").Val() == "archived" {
+			state := m.client.HGet(ctx, m.task(letter.ID), "state").Val()
+			purged := expect.Must(m.Recover(ctx, Purge, tenant, letter.ID))
+			expect.Equal(m.t, "purged when "+state, purged, state == "archived" || state == "completed")
+			if purged {
 				delete(m.owed, letter.ID)
 			}
-			_, err := m.Recover(ctx, Purge, tenant, letter.ID)
-			expect.NoError(m.t, err)
 		}
 	case n < 97:
 		_, err := m.HurryRetries(ctx, testQueue)

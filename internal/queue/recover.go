@@ -21,7 +21,8 @@ const (
 )
 
 // Recover applies action to one of a tenant's dead letters. It returns false
-// for the replay of a letter that has been replayed and has not failed again.
+// for the replay of a letter that has been replayed and has not failed again, and
+// for the purge of one whose replay is under way.
 func (s *Store) Recover(ctx context.Context, action Action, tenant, id string) (bool, error) {
 	return s.recoverOne(ctx, s.shardOf(tenant), action, id, escape(tenant)+":")
 }
@@ -85,8 +86,8 @@ func (s *Store) HurryRetry(ctx context.Context, queue, id string) error {
 	if err != nil {
 		return err
 	}
-	_, found, err := runOnce(ctx, s, sh, hurryScript, "id", id)
-	if err == nil && found == 0 {
+	did, err := runOnce(ctx, s, sh, hurryScript, "id", id)
+	if err == nil && did.found == 0 {
 		return ErrNotFound
 	}
 	return err
@@ -103,32 +104,35 @@ func (s *Store) HurryRetries(ctx context.Context, queue string) (int, error) {
 		return s.client.ZCard(ctx, sh.asynq+"retry").Result()
 	})
 	total := 0
-	for n := 1; err == nil && n > 0 && total < int(waiting); total += n {
-		n, _, err = runOnce(ctx, s, sh, hurryScript, "batch", min(recoverBatch, int(waiting)-total))
+	for did := (tally{changed: 1}); err == nil && did.changed > 0 && total < int(waiting); total += did.changed {
+		did, err = runOnce(ctx, s, sh, hurryScript, "batch", min(recoverBatch, int(waiting)-total))
 	}
 	return total, err
 }
 
 func (s *Store) recoverOne(ctx context.Context, sh shard, action Action, id, lanePrefix string) (bool, error) {
-	changed, found, err := runOnce(ctx, s, sh, recoverScript, string(action), "id", id, lanePrefix)
-	if err == nil && found == 0 {
+	did, err := runOnce(ctx, s, sh, recoverScript, string(action), "id", id, lanePrefix)
+	if err == nil && did.found == 0 {
 		return false, ErrNotFound
 	}
-	return changed > 0, err
+	return did.changed > 0, err
 }
 
 func (s *Store) recoverIndexes(ctx context.Context, sh shard, action Action, indexes []string, from, to string, progress func(int)) (int, error) {
 	total := 0
-	for len(indexes) > 0 {
-		changed, found, err := runOnce(ctx, s, sh, recoverScript, string(action), "index", indexes[0], from, to, recoverBatch)
-		if err != nil {
-			return total, err
-		}
-		if total += changed; progress != nil {
-			progress(total)
-		}
-		if found < recoverBatch {
-			indexes = indexes[1:]
+	for _, index := range indexes {
+		// Each batch starts where the last one ended, since a purge leaves some behind.
+		for did := (tally{found: recoverBatch, reached: from}); did.found == recoverBatch; {
+			var err error
+			if did, err = runOnce(ctx, s, sh, recoverScript, string(action), "index", index, did.reached, to, recoverBatch); err != nil {
+				return total, err
+			}
+			if total += did.changed; progress != nil {
+				progress(total)
+			}
+			if did.changed == 0 {
+				did.reached = "(" + did.reached
+			}
 		}
 	}
 	return total, nil

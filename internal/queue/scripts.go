@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"embed"
+	"strconv"
 	"strings"
 
 	"github.com/redis/go-redis/v9"
@@ -43,11 +44,17 @@ func run[T any](ctx context.Context, s *Store, sh shard, script *redis.Script, r
 	})
 }
 
+// A tally is what a script did to a batch of tasks.
+type tally struct {
+	changed, found int
+	// reached is the score of the last one found in an index.
+	reached string
+}
+
 // runOnce runs a script that ends in lua/once.lua's function.
-func runOnce(ctx context.Context, s *Store, sh shard, script *redis.Script, args ...any) (changed, found int, err error) {
-	counts, err := run(ctx, s, sh, script, (*redis.Cmd).Int64Slice, append([]any{rand.Text()}, args...)...)
-	if err != nil {
-		return 0, 0, err
-	}
-	return int(counts[0]), int(counts[1]), nil
+func runOnce(ctx context.Context, s *Store, sh shard, script *redis.Script, args ...any) (tally, error) {
+	numbers, err := run(ctx, s, sh, script, (*redis.Cmd).Int64Slice, append([]any{rand.Text()}, args...)...)
+	var all [3]int64
+	copy(all[:], numbers)
+	return tally{int(all[0]), int(all[1]), strconv.FormatInt(all[2], 10)}, err
 }

@@ -36,16 +36,10 @@ local function revive(lane, id)
   call('HSET', TASK .. id, 'replayed', 1)
 end
 
--- A replay that is under way loses its record, but is still delivered.
 local function purge(lane, id)
   exhume(lane, id)
   unindex('replayed:', lane, id)
-  local fields = call('HMGET', TASK .. id, 'state', 'event')
-  if fields[1] == 'archived' or fields[1] == 'completed' then
-    release_event(fields[2])
-    call('ZREM', ASYNQ .. 'completed', id)
-    call('DEL', TASK .. id)
-  else
-    call('HDEL', TASK .. id, 'failure', 'failed_us', 'replayed')
-  end
+  release_event(call('HGET', TASK .. id, 'event'))
+  call('ZREM', ASYNQ .. 'completed', id)
+  call('DEL', TASK .. id)
 end

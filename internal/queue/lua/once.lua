@@ -1,15 +1,15 @@
--- Runs work, which returns how many tasks it changed and how many it found.
+-- Runs work, which returns a list that opens with how many tasks it changed.
 -- go-redis sends a command again when its reply is lost, and a second run would
 -- find the tasks gone or dead anew. It gets the first run's answer instead.
 local function once(work)
   local key = OWN .. 'answer:' .. arg()
-  local answer = call('HMGET', key, 'changed', 'found')
-  if answer[1] then return {tonumber(answer[1]), tonumber(answer[2])} end
+  local answer = call('LRANGE', key, 0, -1)
+  if #answer > 0 then return answer end
   run_even_if_full()
-  local changed, found = work()
-  if changed > 0 then
-    call('HSET', key, 'changed', changed, 'found', found)
+  answer = work()
+  if answer[1] > 0 then
+    call_with('RPUSH', key, answer)
     call('EXPIRE', key, 120)
   end
-  return {changed, found}
+  return answer
 end
