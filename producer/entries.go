@@ -33,12 +33,13 @@ func (t Tenant) open(stored queue.Registration) (entry, error) {
 	return entry{stored, record}, err
 }
 
-func (t Tenant) save(ctx context.Context, e entry) (err error) {
+func (t Tenant) save(ctx context.Context, e entry, moved bool) (err error) {
 	if e.stored.Record, err = t.client.vault.Seal(e.stored.Lane, e.Record); err != nil {
 		return err
 	}
-	limit := t.client.limits.Registrations
-	err = t.client.store.Register(ctx, e.stored, e.Terms(), limit)
+	terms, limit := e.Terms(), t.client.limits.Registrations
+	terms.Moved = moved
+	err = t.client.store.Register(ctx, e.stored, terms, limit)
 	if errors.Is(err, queue.ErrTooMany) {
 		return errorf(ErrLimit, "this tenant has reached the limit of %d active registrations (limits.registrations): unregister one first", limit)
 	}
@@ -53,11 +54,12 @@ func (t Tenant) modify(ctx context.Context, id string, edit func(*entry) error) 
 		if err != nil {
 			return entry{}, err
 		}
+		oldURL := e.Secrets.URL
 		e.UpdatedAt = time.Now().UTC().Truncate(time.Microsecond)
 		if err := edit(&e); err != nil {
 			return entry{}, err
 		}
-		if err := t.save(ctx, e); !errors.Is(err, queue.ErrChanged) {
+		if err := t.save(ctx, e, e.Secrets.URL != oldURL); !errors.Is(err, queue.ErrChanged) {
 			return e, err
 		}
 	}

@@ -40,7 +40,7 @@ func (t Tenant) Register(ctx context.Context, endpoint Endpoint) (Registration, 
 	if err := t.client.vault.Claim(ctx, t.client.store); err != nil {
 		return Registration{}, err
 	}
-	if err := t.save(ctx, e); errors.Is(err, queue.ErrChanged) {
+	if err := t.save(ctx, e, false); errors.Is(err, queue.ErrChanged) {
 		return Registration{}, errorf(ErrConflict, "this tenant already has a registration %q: update it, or choose another id", endpoint.ID)
 	} else if err != nil {
 		return Registration{}, err

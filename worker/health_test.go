@@ -61,6 +61,9 @@ func TestOnlyUnbrokenFailureDisables(t *testing.T) {
 	failAndWait()
 	answer(http.StatusOK)
 	failAndWait()
+	expect.Must(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{URL: new(endpoint.URL + "/moved")}))
+	failAndWait()
+	expect.Must(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{URL: new(endpoint.URL + "/moved"), Description: new("synced"), Active: new(true)}))
 	if got := answer(http.StatusNotFound); got.Active || !strings.Contains(got.DisabledReason, "200ms; the last: HTTP 404") || got.DisabledAt.IsZero() {
 		t.Errorf("%+v", got)
 	}

@@ -34,6 +34,8 @@ type Terms struct {
 	MaxInFlight int
 	// Interval is the least time between two requests.
 	Interval time.Duration
+	// Moved says that the URL has changed, so what was learnt of the old one is void.
+	Moved bool
 }
 
 // Register stores reg if the stored one still has reg's revision, and if that
@@ -43,7 +45,7 @@ func (s *Store) Register(ctx context.Context, reg Registration, terms Terms, max
 	status, err := run(ctx, s, s.shardOf(tenant), registerScript, (*redis.Cmd).Text,
 		string(reg.Lane), reg.Revision, rand.Text(), maxActive,
 		reg.Record, terms.Route, reg.Disabled, reg.DisabledAt.UnixMilli(),
-		terms.MaxInFlight, float64(terms.Interval)/float64(time.Microsecond))
+		terms.MaxInFlight, float64(terms.Interval)/float64(time.Microsecond), terms.Moved)
 	switch status {
 	case "changed":
 		return ErrChanged
