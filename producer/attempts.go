@@ -18,6 +18,7 @@ const TestEventType = "webhook.test"
 const (
 	testPatience     = 30 * time.Second
 	testPollInterval = 20 * time.Millisecond
+	withdrawPatience = time.Second
 )
 
 // Attempt is one try at a delivery.
@@ -82,7 +83,8 @@ func (t Tenant) Attempts(ctx context.Context, registrationID string, opts Attemp
 // backlog, and returns what happened. A failure is in the result, not the error,
 // and leaves no dead letter. A disabled registration can be tested too.
 //
-// It waits until ctx's deadline, and at most 30 seconds.
+// It waits until ctx's deadline, and at most 30 seconds. An event that no worker
+// has taken by then is withdrawn.
 func (t Tenant) Test(ctx context.Context, registrationID string) (Attempt, error) {
 	id, err := t.enqueueTest(ctx, registrationID)
 	if err != nil {
@@ -96,7 +98,7 @@ func (t Tenant) Test(ctx context.Context, registrationID string) (Attempt, error
 		select {
 		case <-poll.C:
 		case <-ctx.Done():
-			return Attempt{}, kindedError{ctx.Err(), ErrNoWorker}
+			return Attempt{}, t.abandonTest(ctx, id)
 		}
 		attempt, made, err := t.client.store.TestResult(ctx, t.id, id)
 		if made || err != nil && ctx.Err() == nil {
@@ -105,12 +107,23 @@ func (t Tenant) Test(ctx context.Context, registrationID string) (Attempt, error
 	}
 }
 
+// abandonTest keeps a test that nobody waits for from using the endpoint's rate limit.
+func (t Tenant) abandonTest(ended context.Context, deliveryID string) error {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ended), withdrawPatience)
+	defer cancel()
+	_ = t.client.store.WithdrawTest(ctx, t.id, deliveryID) // at worst it is sent late
+	if errors.Is(ended.Err(), context.Canceled) {
+		return ended.Err()
+	}
+	return kindedError{ended.Err(), ErrNoWorker}
+}
+
 func (t Tenant) enqueueTest(ctx context.Context, registrationID string) (deliveryID string, err error) {
 	e, err := t.load(ctx, registrationID)
 	if err != nil {
 		return "", err
 	}
-	if e.stored.Disabled == reasonUnregistered {
+	if e.stored.Disabled == registry.Unregistered {
 		return "", errorf(ErrInvalid, "registration %q is unregistered: enable it before testing it", registrationID)
 	}
 	event, err := Event{Type: TestEventType}.prepare(t.client.limits, time.Now())

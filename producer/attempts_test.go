@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -79,10 +80,6 @@ func TestTestEvent(t *testing.T) {
 	t.Parallel()
 	fleet, ctx := fleettest.New(t), t.Context()
 	receiver, reg := fleet.Receiver(nil)
-	idle := fleet.Register(fleet.Tenant("idle"), producer.Endpoint{URL: testenv.Receiver(t, nil).URL})
-	brief, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	wantError(t, errOf(fleet.Tenant("idle").Test(brief, idle.ID)), producer.ErrNoWorker, "running")
 	fleet.StartWorker()
 
 	expect.Must(fleet.Acme.Update(ctx, reg.ID, producer.Changes{Events: &[]string{"other"}}))
@@ -102,6 +99,49 @@ func TestTestEvent(t *testing.T) {
 	drain(t, fleet)
 	expect.Equal(t, "requests", len(receiver.Requests()), 4)
 	expect.Equal(t, "dead letters", stats(t, fleet).Dead, 0)
+}
+
+// expiring ends as a context does at its deadline, at a moment that the test picks.
+type expiring struct{ context.Context }
+
+func (e expiring) Err() error {
+	if e.Context.Err() != nil {
+		return context.DeadlineExceeded
+	}
+	return nil
+}
+
+// Value hides the inner context, whose error a derived one would otherwise take.
+func (expiring) Value(any) any { return nil }
+
+func TestATestThatWaitsIsNotSentLate(t *testing.T) {
+	t.Parallel()
+	fleet := fleettest.New(t)
+	receiver, reg := fleet.Receiver(nil)
+	begin := func(ctx context.Context) (outcome func() (producer.Attempt, error)) {
+		outcome = sync.OnceValues(func() (producer.Attempt, error) { return fleet.Acme.Test(ctx, reg.ID) })
+		go func() { _, _ = outcome() }()
+		testenv.Eventually(t, "the test to be queued", func() bool { return stats(t, fleet).Waiting == 1 })
+		return outcome
+	}
+
+	ctx, cancel := context.WithCancel(t.Context())
+	outcome := begin(ctx)
+	cancel()
+	wantError(t, errOf(outcome()), context.Canceled, "context canceled")
+	expect.Equal(t, "waiting after a cancellation", stats(t, fleet).Waiting, 0)
+
+	ctx, cancel = context.WithCancel(t.Context())
+	outcome = begin(expiring{ctx})
+	cancel()
+	wantError(t, errOf(outcome()), producer.ErrNoWorker, "running")
+	expect.Equal(t, "waiting after the deadline", stats(t, fleet).Waiting, 0)
+
+	outcome = begin(t.Context())
+	expect.Must(fleet.Acme.Unregister(t.Context(), reg.ID))
+	fleet.StartWorker()
+	expect.Equal(t, "error", expect.Must(outcome()).Error, "not sent: the registration is no longer active (unregistered)")
+	expect.Equal(t, "connections", receiver.Connections(), 0)
 }
 
 func TestBadPagingIsRefused(t *testing.T) {

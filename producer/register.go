@@ -11,11 +11,7 @@ import (
 	"github.com/hookfleet/hookfleet/signing"
 )
 
-// Why an operator made a registration inactive.
-const (
-	reasonUnregistered = "unregistered"
-	reasonDisabled     = "disabled by an operator"
-)
+const reasonDisabled = "disabled by an operator"
 
 // ListOptions selects among a tenant's registrations.
 type ListOptions struct {
@@ -121,8 +117,8 @@ func (t Tenant) Update(ctx context.Context, id string, changes Changes) (Registr
 // record and history stay, and its queued deliveries become dead letters.
 func (t Tenant) Unregister(ctx context.Context, id string) (bool, error) {
 	_, err := t.modify(ctx, id, func(e *entry) error {
-		if e.stored.Disabled != reasonUnregistered {
-			e.deactivate(reasonUnregistered)
+		if e.stored.Disabled != registry.Unregistered {
+			e.deactivate(registry.Unregistered)
 		}
 		return nil
 	})

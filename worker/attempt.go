@@ -11,6 +11,7 @@ import (
 
 	"github.com/hookfleet/hookfleet/egress"
 	"github.com/hookfleet/hookfleet/internal/queue"
+	"github.com/hookfleet/hookfleet/internal/registry"
 	"github.com/hookfleet/hookfleet/tasks"
 )
 
@@ -80,7 +81,7 @@ func (w *Worker) send(a *attempt) error {
 	if a.task.Crashes >= maxCrashes {
 		return fmt.Errorf("not sent again: %d workers crashed while they held this task", a.task.Crashes)
 	}
-	if reason := a.task.Registration.Disabled; reason != "" && !d.Test {
+	if reason := a.task.Registration.Disabled; reason == registry.Unregistered || reason != "" && !d.Test {
 		return fmt.Errorf("not sent: the registration is no longer active (%s)", reason)
 	}
 	e, err := w.endpointOf(a.task.Registration)

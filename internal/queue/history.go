@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/redis/go-redis/v9"
+
 	"github.com/hookfleet/hookfleet/tasks"
 )
 
@@ -78,4 +80,10 @@ func (s *Store) TestResult(ctx context.Context, tenant, id string) (attempt Atte
 	})
 	attempt, made = decodeAttempt(entry, time.Time{})
 	return attempt, made, err
+}
+
+// WithdrawTest deletes a test delivery, unless a worker has taken it.
+func (s *Store) WithdrawTest(ctx context.Context, tenant, id string) error {
+	_, err := run(ctx, s, s.shardOf(tenant), withdrawScript, (*redis.Cmd).Int, id)
+	return err
 }

@@ -17,6 +17,7 @@ var (
 	clockScript    = script("clock")
 	renewScript    = script("renew")
 	routesScript   = script("routes")
+	withdrawScript = script("withdraw")
 	registerScript = script("lanes", "register")
 	enqueueScript  = script("lanes", "room", "enqueue")
 	recoverScript  = script("lanes", "events", "letters", "once", "recover")

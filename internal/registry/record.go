@@ -96,6 +96,10 @@ func (r Record) Terms() queue.Terms {
 	return queue.Terms{Route: string(route), MaxInFlight: r.MaxInFlight, Interval: r.RateLimit.Interval()}
 }
 
+// Unregistered is the reason stored with a registration that gets nothing more,
+// not even a test event.
+const Unregistered = "unregistered"
+
 // ParseRoute decodes the route in a record's terms.
 func ParseRoute(text string) (Route, error) {
 	var stored storedRoute
