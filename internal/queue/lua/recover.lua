@@ -14,7 +14,7 @@ return once(function()
   else
     index_key = arg()
     ids = call('ZRANGEBYSCORE', index_key, arg(), arg(), 'LIMIT', 0, arg())
-    reached = #ids > 0 and string.format('%.0f', call('ZSCORE', index_key, ids[#ids])) or nil
+    reached = #ids > 0 and string.format('%.0f', tonumber(call('ZSCORE', index_key, ids[#ids]))) or nil
   end
 
   local changed = 0
