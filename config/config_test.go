@@ -96,6 +96,20 @@ func TestFlagsThenEnvironmentThenFile(t *testing.T) {
 	}
 }
 
+func TestAnEmptyFlagIsRefused(t *testing.T) {
+	t.Parallel()
+	flags := []string{"--" + fileFlag}
+	for _, s := range settings(new(Config)) {
+		if s.kind != toggle {
+			flags = append(flags, "--"+s.flag())
+		}
+	}
+	for _, flag := range flags {
+		_, err := load(flag, "")
+		wantProblems(t, err, flag+" is empty")
+	}
+}
+
 func TestValues(t *testing.T) {
 	t.Parallel()
 	key := strings.Repeat("A", 43) + "="

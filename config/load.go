@@ -46,8 +46,10 @@ func Load(flags *pflag.FlagSet) (*Config, error) {
 		src      = sources{viper: viper.New(), flags: flags}
 		problems []error
 	)
-	if flag := flags.Lookup(fileFlag); flag != nil && flag.Value.String() != "" {
-		src.file = flag.Value.String()
+	if flag := flags.Lookup(fileFlag); flag != nil && flag.Changed {
+		if src.file = flag.Value.String(); src.file == "" {
+			return nil, emptyFlag(fileFlag)
+		}
 		var values map[string]any
 		values, problems = readFile(src.file, table)
 		if err := src.viper.MergeConfigMap(values); err != nil {
@@ -91,7 +93,10 @@ func (src sources) apply(s setting) error {
 	if err != nil {
 		return fmt.Errorf("%s: %w", src.describe(s), err)
 	}
-	if text = cmp.Or(strings.TrimSpace(text), s.fallback); text == "" {
+	if text = strings.TrimSpace(text); text == "" && src.flags.Changed(s.flag()) {
+		return emptyFlag(s.flag())
+	}
+	if text = cmp.Or(text, s.fallback); text == "" {
 		return nil
 	}
 	switch err := s.set(text); {
@@ -102,6 +107,12 @@ func (src sources) apply(s setting) error {
 	default:
 		return fmt.Errorf("%s is %.80q: %w", src.describe(s), text, err)
 	}
+}
+
+// emptyFlag refuses what an unset shell variable looks like. It would replace the
+// environment's value with the default.
+func emptyFlag(name string) error {
+	return fmt.Errorf("--%s is empty: give it a value, or leave it out", name)
 }
 
 // asText gives a file's typed values the form that they have in the
