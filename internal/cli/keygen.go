@@ -13,8 +13,12 @@ func (a *app) keygen() *cobra.Command {
 		Long: `Print a new encryption key.
 
 It encrypts URLs, secrets and headers in Redis. Give the same one to every
-process, and keep a copy: without it the registrations cannot be read.`,
-		Example:           `  export HOOKFLEET_ENCRYPTION_KEY=$(producer keygen)`,
+process, and keep a copy: without it the registrations cannot be read.
+
+A Redis accepts only the first key that it is used with. If it holds no
+registration yet, "redis-cli hdel hookfleet:meta key_check" frees it for another.`,
+		Example: `  (umask 077; set -C; producer keygen > ~/.hookfleet-key)
+  export HOOKFLEET_ENCRYPTION_KEY=$(cat ~/.hookfleet-key)`,
 		Args:              noArguments,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: a.action(func(*cobra.Command, []string) error {

@@ -20,7 +20,8 @@ func Producer(a *app) *cobra.Command {
 		Long: `Register endpoints, send events and recover dead letters. Workers do the delivering.
 
 ` + settingsHelp,
-		Example: `  export HOOKFLEET_ENCRYPTION_KEY=$(producer keygen)
+		Example: `  (umask 077; set -C; producer keygen > ~/.hookfleet-key)
+  export HOOKFLEET_ENCRYPTION_KEY=$(cat ~/.hookfleet-key)
   producer register --tenant acme --url https://example.com/hooks
   producer send --tenant acme --type invoice.paid --data '{"id": 42}'
   producer dead list --tenant acme`,

@@ -20,7 +20,7 @@ const keySize = 32
 var (
 	ErrNoKey    = errors.New("an encryption key is needed: set encryption_key to the one that your other processes use or, for a new Redis, make one with `producer keygen`")
 	ErrBadKey   = errors.New("the encryption key is not the base64 of 32 bytes: make one with `producer keygen`")
-	ErrWrongKey = errors.New("the encryption key is not the one that this Redis's registrations are encrypted with: use the same encryption_key in every process")
+	ErrWrongKey = errors.New("the encryption key is not the one that this Redis was first used with: use the same encryption_key in every process")
 )
 
 // NewKey returns a random encryption key.
