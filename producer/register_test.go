@@ -57,6 +57,16 @@ func TestRegistrationKeepsItsFields(t *testing.T) {
 	check(expect.Must(fleet.Acme.Registration(ctx, "old-7")))
 }
 
+func TestAUserNameAloneIsACredential(t *testing.T) {
+	t.Parallel()
+	fleet := fleettest.New(t)
+	for _, user := range []string{"sk_live_1", "sk_live_1:"} {
+		reg := fleet.Register(fleet.Acme, producer.Endpoint{URL: "https://" + user + "@a.example.test/x"})
+		expect.Equal(t, "URL", reg.URL, "https://REDACTED@a.example.test/x")
+		wantError(t, errOf(fleet.Acme.Update(t.Context(), reg.ID, producer.Changes{URL: &reg.URL})), producer.ErrInvalid, "placeholder")
+	}
+}
+
 func TestBadRegistrationStoresNothing(t *testing.T) {
 	t.Parallel()
 	fleet := fleettest.New(t)

@@ -12,7 +12,7 @@ import (
 	"github.com/hookfleet/hookfleet/tasks"
 )
 
-// redacted stands for a custom header's value, or a URL's password.
+// redacted stands for a custom header's value, or a URL's credential.
 const redacted = "REDACTED"
 
 // Endpoint is what [Tenant.Register] takes. Only URL is required.
@@ -61,7 +61,7 @@ type Changes struct {
 type Registration struct {
 	ID       string `json:"id"`
 	TenantID string `json:"tenant_id"`
-	// URL has its password, if any, replaced.
+	// URL has its password replaced, or its user name if that stands alone.
 	URL    string   `json:"url"`
 	Events []string `json:"events"`
 	// Secret is set only by [Tenant.Register] and [Tenant.Rotate].
@@ -108,17 +108,11 @@ type entry struct {
 func (e entry) public() Registration {
 	tenant, id := e.stored.Lane.IDs()
 	reg := Registration{
-		ID: id, TenantID: tenant, URL: e.Secrets.URL, Events: append([]string{}, e.Events...),
+		ID: id, TenantID: tenant, URL: withoutCredential(e.Secrets.URL), Events: append([]string{}, e.Events...),
 		Active: e.stored.Disabled == "", DisabledReason: e.stored.Disabled, DisabledAt: e.stored.DisabledAt,
 		Description: e.Description, Format: e.Format, Audience: e.Audience,
 		Retry: e.Retry, RateLimit: e.RateLimit, MaxInFlight: e.MaxInFlight,
 		CreatedAt: e.CreatedAt, UpdatedAt: e.UpdatedAt,
-	}
-	if parsed, err := url.Parse(reg.URL); err == nil {
-		if _, hasPassword := parsed.User.Password(); hasPassword {
-			parsed.User = url.UserPassword(parsed.User.Username(), redacted)
-			reg.URL = parsed.String()
-		}
 	}
 	if len(e.Secrets.Headers) > 0 {
 		reg.Headers = make(map[string]string, len(e.Secrets.Headers))
@@ -127,6 +121,21 @@ func (e entry) public() Registration {
 		}
 	}
 	return reg
+}
+
+// withoutCredential replaces a URL's password, or a user name that has none: that
+// is how an API key is given.
+func withoutCredential(rawURL string) string {
+	parsed, err := url.Parse(rawURL)
+	if err != nil || parsed.User == nil {
+		return rawURL
+	}
+	if password, _ := parsed.User.Password(); password != "" {
+		parsed.User = url.UserPassword(parsed.User.Username(), redacted)
+	} else {
+		parsed.User = url.User(redacted)
+	}
+	return parsed.String()
 }
 
 func (e entry) withSecret() Registration {

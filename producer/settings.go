@@ -78,8 +78,8 @@ func setURL(r *registry.Record, raw string, policy egress.Policy) error {
 	if err != nil {
 		return invalid(err)
 	}
-	if password, _ := parsed.User.Password(); password == redacted {
-		return errorf(ErrInvalid, "the URL's password is the placeholder %s: give the real one", redacted)
+	if password, _ := parsed.User.Password(); password == redacted || parsed.User.Username() == redacted {
+		return errorf(ErrInvalid, "the URL has the placeholder %s for its user name or password: give the real one", redacted)
 	}
 	r.Secrets.URL, r.Host = raw, parsed.Host
 	return nil
