@@ -1,7 +1,6 @@
 package tasks
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -81,7 +80,7 @@ func (p RetryPolicy) MarshalJSON() ([]byte, error) {
 	return json.Marshal(retryPolicyJSON{p.MaxAttempts, p.BaseDelay.String(), p.MaxDelay.String()})
 }
 
-// UnmarshalJSON reads a name or three numbers. "" and null mean "not set".
+// UnmarshalJSON reads a name or three numbers. "", {} and null mean "not set".
 func (p *RetryPolicy) UnmarshalJSON(data []byte) (err error) {
 	var name string
 	if json.Unmarshal(data, &name) == nil {
@@ -90,11 +89,25 @@ func (p *RetryPolicy) UnmarshalJSON(data []byte) (err error) {
 		}
 		return err
 	}
-	var numbers retryPolicyJSON
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&numbers); err != nil {
+	// A map first: a struct would take its names in any letter case.
+	var (
+		fields  map[string]json.RawMessage
+		numbers retryPolicyJSON
+	)
+	if err = json.Unmarshal(data, &fields); err == nil {
+		err = json.Unmarshal(data, &numbers)
+	}
+	for name := range fields {
+		if name != "max_attempts" && name != "base_delay" && name != "max_delay" {
+			err = fmt.Errorf("unknown field %.40q", name)
+		}
+	}
+	if err != nil {
 		return fmt.Errorf("retry must be a policy's name, or max_attempts, base_delay and max_delay: %w", err)
+	}
+	if len(fields) == 0 {
+		*p = RetryPolicy{}
+		return nil
 	}
 	base, baseErr := duration.Parse(numbers.BaseDelay)
 	longest, maxErr := duration.Parse(numbers.MaxDelay)

@@ -20,6 +20,7 @@ func TestUpdateClearsWhatItIsToldTo(t *testing.T) {
 	bare := parse[producer.Registration](s.call("POST "+acme+"/registrations", `{"id":"hook","url":"`+unsentURL+`"}`), http.StatusCreated)
 	for _, clearing := range []string{
 		`{"events":[],"description":"","audience":"","headers":{},"retry":"","rate_limit":"","max_in_flight":0}`,
+		`{"events":[],"description":"","audience":"","headers":{},"retry":{},"rate_limit":"0","max_in_flight":0}`,
 		`{"events":null,"description":null,"audience":null,"headers":null,"retry":null,"rate_limit": null ,"max_in_flight":null}`,
 	} {
 		s.call("PATCH "+hook, "{"+settings+"}").expect(http.StatusOK)
@@ -38,6 +39,8 @@ func TestUpdateClearsWhatItIsToldTo(t *testing.T) {
 		`{"activ":false}`:            `unknown field "activ"`, `{"activ":null}`: `unknown field "activ"`,
 		`{"active":"no"}`: "true or false", `{"max_in_flight":1.5}`: "a whole number", `{"events":"a"}`: "an array",
 		`{"retry":"soon"}`: "unknown retry policy", `{"retry":{"max_attempts":2}}`: "base_delay",
+		`{"retry":{"max_attempts":3,"MAX_ATTEMPTS":9,"base_delay":"1s","max_delay":"1s"}}`: `unknown field "MAX_ATTEMPTS"`,
+
 		`{"rate_limit":"fast"}`: "100/s", `{"rate_limit":5}`: "string",
 	} {
 		s.call("PATCH "+hook, body).problem(http.StatusUnprocessableEntity, says)
