@@ -17,6 +17,12 @@ const (
 	batchBytes = 32 << 20
 )
 
+// bodyLimitHints end the refusal of a body that is too large, by operation.
+var bodyLimitHints = map[string]string{
+	"send-event": ": limits.data_bytes, plus 16 KiB for the event's other fields",
+	"send-batch": ": split the batch",
+}
+
 func (s *service) addEvents() {
 	eventBytes := int64(s.client.Limits().DataBytes) + envelopeBytes
 

@@ -86,10 +86,10 @@ func TestLimits(t *testing.T) {
 	limit := s.Limits().DataBytes
 	s.call(send, sized(limit)).expect(http.StatusAccepted)
 	s.call(send, sized(limit+1)).problem(http.StatusRequestEntityTooLarge, "limits.data_bytes")
-	s.call(send, sized(limit+20<<10)).problem(http.StatusRequestEntityTooLarge, "limit")
+	s.call(send, sized(limit+20<<10)).problem(http.StatusRequestEntityTooLarge, "1064960 bytes: limits.data_bytes")
 	s.call(sendBatch, batchOf(`{"type":"a"}`, 1000)).expect(http.StatusAccepted, `"accepted":1000`)
 	s.call(sendBatch, batchOf(`{"type":"a"}`, 1001)).problem(http.StatusRequestEntityTooLarge, "1000 events")
-	s.call(sendBatch, strings.Repeat(" ", 32<<20+1)).problem(http.StatusRequestEntityTooLarge, "limit")
+	s.call(sendBatch, strings.Repeat(" ", 32<<20+1)).problem(http.StatusRequestEntityTooLarge, "split the batch")
 	s.call("POST "+acme+"/registrations", strings.Repeat(" ", 1<<20+1)).problem(http.StatusRequestEntityTooLarge, "limit")
 }
 
@@ -104,7 +104,7 @@ func TestRedisFull(t *testing.T) {
 		t.Fatal(err)
 	}
 	for route, body := range map[string]string{send: event, sendBatch: batchOf(event, 3)} {
-		if s.call(route, body).problem(http.StatusServiceUnavailable, "no room").header.Get("Retry-After") == "" {
+		if s.call(route, body).problem(http.StatusServiceUnavailable, "no room").expect(http.StatusServiceUnavailable, `"code":"redis_full"`).header.Get("Retry-After") == "" {
 			t.Errorf("%s: no Retry-After", route)
 		}
 	}

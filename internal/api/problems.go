@@ -48,6 +48,9 @@ func finishProblem(ctx huma.Context, _ string, answer any) (any, error) {
 		_, w := humago.Unwrap(ctx)
 		setProblemHeaders(w.Header(), failure.Status)
 	case *huma.ErrorModel:
+		if op := ctx.Operation(); failure.Status == http.StatusRequestEntityTooLarge {
+			return wire.Problemf(failure.Status, "the body is past the limit of %d bytes%s", op.MaxBodyBytes, bodyLimitHints[op.OperationID]), nil
+		}
 		causes := []string{failure.Detail}
 		for _, cause := range failure.Errors {
 			if cause.Location != "" {

@@ -142,7 +142,8 @@ func TestRedisAway(t *testing.T) {
 
 	s = serverOn(t, fleettest.On(t, redis.Client()), fleettest.Quiet)
 	redis.Kill()
-	s.call("POST "+acme+"/events", `{"type":"a"}`).problem(http.StatusServiceUnavailable, "cannot use Redis")
+	s.call("POST "+acme+"/events", `{"type":"a"}`).problem(http.StatusServiceUnavailable, "cannot use Redis").
+		expect(http.StatusServiceUnavailable, `"code":"redis_unavailable"`)
 	s.call("GET /readyz", "").problem(http.StatusServiceUnavailable, "cannot use Redis")
 	s.call("GET /healthz", "").expect(http.StatusOK)
 	redis.Start()

@@ -11,9 +11,10 @@ import (
 
 // Problem is an RFC 9457 problem document, and an error.
 type Problem struct {
-	Type   string `json:"type" doc:"Always about:blank: the status tells the kinds apart."`
+	Type   string `json:"type" doc:"about:blank, unless a later version names a type."`
 	Title  string `json:"title"`
 	Status int    `json:"status"`
+	Code   string `json:"code,omitempty" doc:"Tells the causes of a 503 apart: redis_full or redis_evicting (nothing was stored), or redis_unavailable (the call may have taken effect)."`
 	Detail string `json:"detail" doc:"The cause, for a person to read."`
 }
 
@@ -33,26 +34,31 @@ func Invalidf(format string, args ...any) *Problem {
 var statuses = []struct {
 	kind   error
 	status int
+	code   string
 }{
-	{producer.ErrLimit, http.StatusRequestEntityTooLarge},
-	{producer.ErrInvalid, http.StatusUnprocessableEntity},
-	{producer.ErrNotFound, http.StatusNotFound},
-	{producer.ErrConflict, http.StatusConflict},
-	{producer.ErrFull, http.StatusServiceUnavailable},
-	{producer.ErrEvicting, http.StatusServiceUnavailable},
-	{producer.ErrUnavailable, http.StatusServiceUnavailable},
-	{producer.ErrNoWorker, http.StatusGatewayTimeout},
-	{context.Canceled, http.StatusServiceUnavailable},
+	{producer.ErrLimit, http.StatusRequestEntityTooLarge, ""},
+	{producer.ErrInvalid, http.StatusUnprocessableEntity, ""},
+	{producer.ErrNotFound, http.StatusNotFound, ""},
+	{producer.ErrConflict, http.StatusConflict, ""},
+	{producer.ErrFull, http.StatusServiceUnavailable, "redis_full"},
+	{producer.ErrEvicting, http.StatusServiceUnavailable, "redis_evicting"},
+	{producer.ErrUnavailable, http.StatusServiceUnavailable, "redis_unavailable"},
+	{producer.ErrNoWorker, http.StatusGatewayTimeout, ""},
+	{context.Canceled, http.StatusServiceUnavailable, ""},
 }
 
 // ProblemFor is the one place that gives an error its HTTP status.
 func ProblemFor(err error) *Problem {
 	if problem, ok := errors.AsType[*Problem](err); ok {
-		return Problemf(problem.Status, "%s", err)
+		wrapped := *problem
+		wrapped.Detail = err.Error()
+		return &wrapped
 	}
 	for _, known := range statuses {
 		if errors.Is(err, known.kind) {
-			return Problemf(known.status, "%s", err)
+			problem := Problemf(known.status, "%s", err)
+			problem.Code = known.code
+			return problem
 		}
 	}
 	return Problemf(http.StatusInternalServerError, "%s", err)
