@@ -208,6 +208,11 @@ func TestEndpointsThatHaveTimedOutStopNoSibling(t *testing.T) {
 	hasty := fleet.StartWorker(func(o *worker.Options) { o.Timeout = 10 * time.Millisecond })
 	testenv.Eventually(t, "each to time out", func() bool { return stats(t, fleet).Retrying == 999 })
 	hasty.Stop()
+	// Keeps the time-outs recent, however slow the machine.
+	for _, key := range expect.Must(fleet.Redis.Keys(t.Context(), "*:reg:0:*").Result()) {
+		expect.Equal(t, "a time-out is on record", fleet.Redis.HExists(t.Context(), key, "stalled_ms").Val(), true)
+		expect.NoError(t, fleet.Redis.HSet(t.Context(), key, "stalled_ms", time.Now().Add(time.Hour).UnixMilli()).Err())
+	}
 	fleet.Send(fleet.Tenant("0"), "a", 2)
 	saturate(t, fleet, stuck)
 	deliverToBystanders(t, fleet, "0", "other")

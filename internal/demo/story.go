@@ -129,15 +129,19 @@ func (f *fleet) watch(ctx context.Context, n narrator, isLast func(worker.Report
 	}
 }
 
+// deadLetter waits for it: a worker reports an attempt before Redis has the result.
 func (f *fleet) deadLetter(ctx context.Context) (producer.DeadLetter, error) {
-	page, err := f.tenant.DeadLetters(ctx, producer.Filter{}, producer.Paging{})
-	if err != nil {
-		return producer.DeadLetter{}, err
+	for poll := time.Tick(10 * time.Millisecond); ; <-poll {
+		page, err := f.tenant.DeadLetters(ctx, producer.Filter{}, producer.Paging{})
+		switch {
+		case err != nil:
+			return producer.DeadLetter{}, fmt.Errorf("waiting for the dead letter: %w", err)
+		case len(page.Items) == 1:
+			return page.Items[0], nil
+		case len(page.Items) > 1:
+			return producer.DeadLetter{}, fmt.Errorf("there are %d dead letters, and there should be one", len(page.Items))
+		}
 	}
-	if len(page.Items) != 1 {
-		return producer.DeadLetter{}, fmt.Errorf("there are %d dead letters, and there should be one", len(page.Items))
-	}
-	return page.Items[0], nil
 }
 
 func (f *fleet) replay(ctx context.Context, id string) error {
