@@ -121,6 +121,9 @@ func TestFilters(t *testing.T) {
 	listed("", 3)
 	listed("include_replayed=true", 4, 3, 2, 1)
 	s.call("DELETE "+letters+"/"+ids[3], "").expect(http.StatusOK, `{"purged":1}`)
+	s.call("DELETE "+letters+"/"+ids[1], "").problem(http.StatusConflict, "being replayed")
+	s.StartWorker()
+	s.WaitForDead(s.Acme, 3)
 	s.call("POST "+letters+"/purge", `{"include_replayed":true}`).expect(http.StatusOK, `{"purged":3}`)
 	listed("include_replayed=true")
 }
