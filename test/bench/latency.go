@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"net/http"
 	"sync"
 	"time"
@@ -57,7 +58,7 @@ func (g *rig) newNoisy(endpoints int) *noisy {
 	return n
 }
 
-func (n *noisy) measure(r *results, name string, others, own goal, trouble func()) {
+func (n *noisy) measure(r *results, name string, bound goal, trouble func()) {
 	const interval = time.Second / 50
 	trouble = sync.OnceFunc(trouble)
 	var (
@@ -68,8 +69,8 @@ func (n *noisy) measure(r *results, name string, others, own goal, trouble func(
 		probing.Go(func() { latencies[i] = p.during(n.sends[i], interval, trouble) })
 	}
 	probing.Wait()
-	r.judge(name+": another tenant's p99", quantile(latencies[0], 0.99), "ms", others)
-	r.judge(name+": the same tenant's other endpoint's p99", quantile(latencies[1], 0.99), "ms", own)
+	r.judge(name+": another tenant's p99", quantile(latencies[0], 0.99), "ms", bound)
+	r.judge(name+": the same tenant's other endpoint's p99", quantile(latencies[1], 0.99), "ms", bound)
 }
 
 // hang is the worst case: the endpoints were healthy until they hung, so their
@@ -86,7 +87,7 @@ func hang(r *results) {
 		})
 		g.send(n.tenant, (drainCount+drainCount/5)/registrations, eventBytes)
 		n.rate(drainCount / 5)
-		n.measure(r, "20 endpoints hang", atMost(100, 20), atMost(100, 20), func() { time.Sleep(18 * time.Second) })
+		n.measure(r, "20 endpoints hang", atMost(100, 20), func() { time.Sleep(18 * time.Second) })
 	})
 }
 
@@ -94,20 +95,12 @@ var burstGoal = atMost(250, 50)
 
 func burst(r *results) {
 	const deliveries = 200_000
-	for _, c := range []struct {
-		name      string
-		endpoints int
-		own       goal
-	}{
-		{"burst", registrations, burstGoal},
-		// Here the probe asks for more than an even share of its own tenant's.
-		{"burst to 999 endpoints", 999, atMost(0, burstGoal.required)},
-	} {
+	for _, endpoints := range []int{registrations, 999} {
 		trial(func(g *rig) {
-			n, events := g.newNoisy(c.endpoints), deliveries/c.endpoints
-			n.measure(r, c.name, burstGoal, c.own, func() {
+			n, events := g.newNoisy(endpoints), deliveries/endpoints
+			n.measure(r, fmt.Sprintf("burst to %d endpoints", endpoints), burstGoal, func() {
 				g.send(n.tenant, events, eventBytes)
-				n.rate(events * c.endpoints)
+				n.rate(events * endpoints)
 			})
 		})
 	}
@@ -117,7 +110,7 @@ func replay(r *results) {
 	trial(func(g *rig) {
 		n := g.newNoisy(registrations)
 		g.makeDeadLetters(n.tenant, n.sink, drainCount)
-		n.measure(r, "replay", burstGoal, burstGoal, func() {
+		n.measure(r, "replay", burstGoal, func() {
 			_, err := n.tenant.ReplayAll(g.ctx, producer.Filter{}, nil)
 			g.must(err)
 			n.rate(drainCount)

@@ -14,23 +14,27 @@ local RANK, LIGHT_RANK, TOP_RANK = 2 ^ 42, -1, 2000
 -- short lines go first, and long ones still get their turn.
 local HEAD_START_MS = 10000
 
--- Offers lanes to the workers at the best rank. The step that visits a lane
--- checks its limits, so none are read here.
+local function offered_rank(head_start_ms)
+  return string.format('%.0f', LIGHT_RANK * RANK + now_ms - head_start_ms)
+end
+
+-- Offers lanes to the workers as light ones. The step that visits a lane checks
+-- its limits, so none are read here. A tenant's lanes that wake together share one
+-- head start, or a wide fan-out would put them all before its quiet endpoints.
 local function offer(lanes)
-  local by_tenant, tenants, rank = {}, {'NX'}, string.format('%.0f', LIGHT_RANK * RANK + now_ms - HEAD_START_MS)
+  local by_tenant, tenants = {}, {'NX'}
   for _, lane in ipairs(lanes) do
     local tenant = tenant_of(lane)
-    local args = by_tenant[tenant]
-    if not args then
-      args = {'NX'}
-      by_tenant[tenant] = args
-      tenants[#tenants + 1] = rank
-      tenants[#tenants + 1] = tenant
-    end
-    args[#args + 1] = rank
-    args[#args + 1] = lane
+    by_tenant[tenant] = by_tenant[tenant] or {}
+    table.insert(by_tenant[tenant], lane)
   end
-  for tenant, args in pairs(by_tenant) do call_with('ZADD', OWN .. 'ready:' .. tenant, args) end
+  for tenant, woken in pairs(by_tenant) do
+    local args, rank = {'NX'}, offered_rank(HEAD_START_MS / #woken)
+    for i, lane in ipairs(woken) do args[2 * i], args[2 * i + 1] = rank, lane end
+    call_with('ZADD', OWN .. 'ready:' .. tenant, args)
+    tenants[#tenants + 1] = offered_rank(HEAD_START_MS)
+    tenants[#tenants + 1] = tenant
+  end
   if #lanes > 0 then call_with('ZADD', OWN .. 'ready', tenants) end
 end
 
