@@ -78,6 +78,8 @@ func settings(c *Config) []setting {
 
 		{"worker.concurrency", scalar, strconv.Itoa(defaults.Concurrency), into(&c.Worker.Concurrency, parseCount),
 			"`number` of attempts that one worker makes at once"},
+		{"worker.idle_connections", scalar, strconv.Itoa(defaults.IdleConnections), into(&c.Egress.MaxIdleConns, parseCount),
+			"`number` of connections that a worker keeps open for reuse; raise it above the number of busy hosts"},
 		{"worker.timeout", scalar, duration.Format(defaults.Timeout), into(&c.Worker.Timeout, parseDuration),
 			"`duration` allowed for one attempt, from DNS to the response"},
 		{"worker.listen", scalar, "off", into(&c.Worker.Listen, zeroFor("off", parseListen)),

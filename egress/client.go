@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpguts"
-)
 
-const defaultMaxIdleConns = 1024
+	"github.com/hookfleet/hookfleet/internal/defaults"
+)
 
 // Options configures a [Client]. The zero value is safe for production.
 type Options struct {
@@ -33,7 +33,7 @@ type Options struct {
 	// Dial opens TCP connections, to a checked address or to the proxy. Nil means a [net.Dialer].
 	Dial func(ctx context.Context, network, address string) (net.Conn, error)
 	// MaxIdleConns is how many connections are kept for reuse. One host may
-	// have them all. Zero means 1024.
+	// have them all. Zero means 2048.
 	MaxIdleConns int
 }
 
@@ -49,7 +49,7 @@ func NewClient(opts Options) (*Client, error) {
 	if opts.MaxIdleConns < 0 {
 		return nil, errors.New("egress: MaxIdleConns must not be negative")
 	}
-	idleConns := cmp.Or(opts.MaxIdleConns, defaultMaxIdleConns)
+	idleConns := cmp.Or(opts.MaxIdleConns, defaults.IdleConnections)
 	if opts.Resolver == nil {
 		opts.Resolver = systemResolver{}
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
+	"github.com/hookfleet/hookfleet/internal/queue"
 	"github.com/hookfleet/hookfleet/internal/testenv"
 	"github.com/hookfleet/hookfleet/producer"
 	"github.com/hookfleet/hookfleet/tasks"
@@ -233,4 +234,21 @@ func TestEndpointsThatBeginToHangStopNoProvenSibling(t *testing.T) {
 	saturate(t, fleet, stuck)
 	fleet.Send(tenant, "b", 10)
 	healthy.WaitFor(t, 11)
+}
+
+func TestConnectionsOutnumberSlots(t *testing.T) {
+	t.Parallel()
+	fleet := fleettest.On(t, testenv.RealRedis(t).Client())
+	endpoints := make([]*testenv.Endpoint, 600)
+	for i := range endpoints {
+		endpoints[i], _ = fleet.Receiver(nil)
+	}
+	fleet.StartWorker(patient)
+	for range 2 {
+		fleet.Send(fleet.Acme, "a", 1)
+		testenv.Eventually(t, "the deliveries", func() bool { return stats(t, fleet) == queue.Stats{} })
+	}
+	for _, endpoint := range endpoints {
+		expect.Equal(t, "requests and connections", [2]int{len(endpoint.Requests()), endpoint.Connections()}, [2]int{2, 1})
+	}
 }

@@ -80,7 +80,6 @@ func (o Options) withDefaults() (Options, error) {
 	o.HistoryAttempts = cmp.Or(o.HistoryAttempts, defaults.HistoryAttempts)
 	o.HistoryAge = cmp.Or(o.HistoryAge, defaults.HistoryAge)
 	o.DisableAfter = cmp.Or(o.DisableAfter, defaults.DisableAfter)
-	o.Egress.MaxIdleConns = cmp.Or(o.Egress.MaxIdleConns, max(o.Concurrency, defaults.Concurrency))
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	if o.DisableAfter == Never {
 		o.DisableAfter = 0

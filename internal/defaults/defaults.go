@@ -14,6 +14,7 @@ const (
 // The worker's settings.
 const (
 	Concurrency     = 512
+	IdleConnections = 2048
 	Timeout         = 15 * time.Second
 	RetryPolicy     = "default"
 	HistoryAttempts = 1000

@@ -26,7 +26,7 @@ var (
 		{"hang", hang}, {"burst", burst}, {"replay", replay}, {"slow", slowEndpoint}, {"idle", idle},
 		{"interfaces", interfaces},
 	}
-	width = []scenario{{"sizes", sizes}, {"tenants", tenants}, {"backlog", backlog}, {"letters", letters}}
+	width = []scenario{{"sizes", sizes}, {"tenants", tenants}, {"hosts", hosts}, {"backlog", backlog}, {"letters", letters}}
 )
 
 func main() {

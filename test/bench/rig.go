@@ -56,9 +56,9 @@ func (g *rig) must(err error) {
 
 func (g *rig) env() []string { return fleettest.Env(g.t, "redis://"+g.workerRedis) }
 
-// startWorker runs the real program, with its default settings.
-func (g *rig) startWorker() *testenv.Process {
-	return testenv.Start(g.t, testenv.Binaries(g.t).Worker, g.env())
+// startWorker runs the real program, with its default settings but for env.
+func (g *rig) startWorker(env ...string) *testenv.Process {
+	return testenv.Start(g.t, testenv.Binaries(g.t).Worker, append(g.env(), env...))
 }
 
 // register gives the tenant n registrations for eventType, spread over urls.

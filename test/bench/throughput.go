@@ -26,33 +26,52 @@ func (g *rig) addDelay(delay time.Duration) {
 	}
 }
 
-// drainHookfleet spreads the registrations over so many tenants. With one, each
-// event goes to them all; with as many as there are registrations, to one.
-func drainHookfleet(n, tenants int, delay time.Duration) (d drained) {
+// A load is a backlog, with one registration for each host.
+type load struct {
+	deliveries, hosts int
+	// tenants share the hosts. With one, each event goes to them all; with as many
+	// as there are hosts, to one.
+	tenants int
+	// delay is added to each round trip to Redis.
+	delay time.Duration
+}
+
+var (
+	usualLoad   = load{deliveries: drainCount, hosts: registrations, tenants: 1}
+	distantLoad = load{deliveries: drainCount, hosts: registrations, tenants: 1, delay: time.Millisecond}
+)
+
+func (l load) of(deliveries int) load {
+	l.deliveries = deliveries
+	return l
+}
+
+func drainHookfleet(l load, env ...string) (d drained) {
 	trial(func(g *rig) {
-		s := g.newSink(registrations)
-		for i := range tenants {
-			g.register(g.producer.Tenant(strconv.Itoa(i)), registrations/tenants, s.urls[i:])
+		s, n, each := g.newSink(l.hosts), l.deliveries, l.hosts/l.tenants
+		for i := range l.tenants {
+			g.register(g.producer.Tenant(strconv.Itoa(i)), each, s.urls[i*each:])
 		}
 		before := g.redisMemory()
-		for i := range tenants {
-			g.send(g.producer.Tenant(strconv.Itoa(i)), n/registrations, eventBytes)
+		for i := range l.tenants {
+			g.send(g.producer.Tenant(strconv.Itoa(i)), n/l.hosts, eventBytes)
 		}
 		d.redisBytesEach = (g.redisMemory() - before) / float64(n)
-		g.addDelay(delay)
-		worker := g.startWorker()
+		g.addDelay(l.delay)
+		worker := g.startWorker(env...)
 		d.perSecond, d.workerMB = s.rate(n), g.peakMemory(worker.PID())
 	})
 	return d
 }
 
-func drainPlain(n, concurrency int, delay time.Duration) (d drained) {
+func drainPlain(l load, concurrency int) (d drained) {
 	trial(func(g *rig) {
-		s, client, data := g.newSink(registrations), asynq.NewClientFromRedisClient(g.rdb), eventData(eventBytes)
+		n := l.deliveries
+		s, client, data := g.newSink(l.hosts), asynq.NewClientFromRedisClient(g.rdb), eventData(eventBytes)
 		before := g.redisMemory()
-		inParallel(4, n, func(i int) { g.plainEnqueue(client, plainPayload(s.urls[i%registrations], data)) })
+		inParallel(4, n, func(i int) { g.plainEnqueue(client, plainPayload(s.urls[i%l.hosts], data)) })
 		d.redisBytesEach = (g.redisMemory() - before) / float64(n)
-		g.addDelay(delay)
+		g.addDelay(l.delay)
 		g.startReference(concurrency, "-redis", g.workerRedis)
 		d.perSecond = s.rate(n)
 	})
@@ -71,10 +90,10 @@ func postDirectly(n, concurrency int) (perSecond float64) {
 // Each reference gets the concurrency at which a shorter run went fastest.
 var (
 	plainConcurrency = sync.OnceValue(func() int {
-		return fastest(func(concurrency int) float64 { return drainPlain(drainCount/5, concurrency, 0).perSecond })
+		return fastest(func(concurrency int) float64 { return drainPlain(usualLoad.of(drainCount/5), concurrency).perSecond })
 	})
 	distantConcurrency = sync.OnceValue(func() int {
-		return fastest(func(concurrency int) float64 { return drainPlain(1000, concurrency, time.Millisecond).perSecond })
+		return fastest(func(concurrency int) float64 { return drainPlain(distantLoad.of(1000), concurrency).perSecond })
 	})
 	directConcurrency = sync.OnceValue(func() int {
 		return fastest(func(concurrency int) float64 { return postDirectly(drainCount/2, concurrency) })
@@ -92,9 +111,9 @@ func fastest(rateAt func(concurrency int) float64) (best int) {
 }
 
 func drain(r *results) {
-	plain := drainPlain(drainCount, plainConcurrency(), 0)
-	ours := drainHookfleet(drainCount, 1, 0)
-	single := drainHookfleet(drainCount, registrations, 0)
+	plain := drainPlain(usualLoad, plainConcurrency())
+	ours := drainHookfleet(usualLoad)
+	single := drainHookfleet(load{deliveries: drainCount, hosts: registrations, tenants: registrations})
 	direct := postDirectly(drainCount, directConcurrency())
 	r.add("drain: Hookfleet", ours.perSecond, "/s")
 	r.add("drain: plain Asynq, concurrency "+strconv.Itoa(plainConcurrency()), plain.perSecond, "/s")
@@ -112,8 +131,8 @@ func drain(r *results) {
 // drainDistant gives plain Asynq a shorter backlog: its rate is set by the round
 // trip, and the whole would take it minutes.
 func drainDistant(r *results) {
-	plain := drainPlain(drainCount/20, distantConcurrency(), time.Millisecond)
-	ours := drainHookfleet(drainCount, 1, time.Millisecond)
+	plain := drainPlain(distantLoad.of(drainCount/20), distantConcurrency())
+	ours := drainHookfleet(distantLoad)
 	r.add("drain, Redis 1 ms away: Hookfleet", ours.perSecond, "/s")
 	r.add("drain, Redis 1 ms away: plain Asynq", plain.perSecond, "/s")
 	r.judge("drain, Redis 1 ms away: against plain", ours.perSecond/plain.perSecond, "x", atLeast(8, 15))

@@ -6,8 +6,7 @@
 --   its first half: lanes with little in flight;
 --   the next quarter: of a tenant with much in flight, only light lanes;
 --   the last quarter: only tenants with little in flight.
-local MOST_LANES, MOST_BYTES = 96, 2 * 1024 * 1024 -- bound the script's time
-local QUANTUM = 8 -- fewer tasks than this do not pay for visiting a lane
+local MOST_LANES, MOST_BYTES = 128, 2 * 1024 * 1024 -- bound the script's time
 local STALL_MEMORY_MS, REST_MS = 30000, 1000
 
 local function is_crowding(slots, tenant)
@@ -93,6 +92,12 @@ local function take_from(lane, share, slots, haul)
   return took
 end
 
+-- Larger batches for fewer lanes would cost Redis less, but each task of a batch
+-- needs a connection of its own, and a handshake costs far more than a visit.
+local function even_part(total, among)
+  return max(floor(total / among), 1)
+end
+
 local function take_for(tenant, share, slots, haul)
   tenant.moved = true
   local limit = min(share, MOST_LANES - haul.visited)
@@ -108,7 +113,7 @@ local function take_for(tenant, share, slots, haul)
       return
     end
     haul.visited = haul.visited + 1
-    share = share - take_from(load_lane(name), max(math.ceil(share / (#names - i + 1)), QUANTUM), slots, haul)
+    share = share - take_from(load_lane(name), even_part(share, #names - i + 1), slots, haul)
   end
 end
 
@@ -118,7 +123,7 @@ local function take(slots, holder, lease_s)
 
   local names = call('ZRANGE', OWN .. 'ready', 0, MOST_LANES - 1)
   for i, name in ipairs(names) do
-    take_for(load_tenant(name), max(math.ceil(slots.want / (#names - i + 1)), QUANTUM), slots, haul)
+    take_for(load_tenant(name), even_part(slots.want, #names - i + 1), slots, haul)
     if slots.want < 1 or slots.bytes >= MOST_BYTES or haul.visited >= MOST_LANES or i == MOST_LANES then
       haul.cut_short = true
       break
