@@ -37,10 +37,10 @@ func (l *shardLoop) step(ctx context.Context, req stepRequest) (stepReply, error
 	if c.opts.Notify != nil {
 		notifyTenant = escape(c.opts.NotifyTenant)
 	}
-	args := make([]any, 0, 18+6*len(req.settlements))
+	args := make([]any, 0, 19+6*len(req.settlements))
 	args = append(args,
 		c.id, req.sequence, req.confirmed, req.sweep, req.stopping, int(leaseDuration.Seconds()),
-		req.want, req.free, c.slots.reserve, c.slots.slotBytes,
+		req.want, req.free, c.opts.Concurrency, c.slots.reserve, c.slots.slotBytes,
 		time.Now().UTC().Format(time.DateOnly), c.opts.HistoryCount, c.opts.HistoryAge.Milliseconds(),
 		c.opts.Retention.Seconds(), c.opts.DisableAfter.Milliseconds(), c.opts.DisableAfter.String(), notifyTenant,
 		len(req.settlements))

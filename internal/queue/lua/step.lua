@@ -2,7 +2,10 @@
 -- tasks for its free slots.
 local worker, sequence, confirmed = arg(), arg(), tonumber(arg())
 local sweeping, stopping, lease_s = arg() == '1', arg() == '1', tonumber(arg())
-local slots = {want = tonumber(arg()), free = tonumber(arg()), reserve = tonumber(arg()), bytes_each = tonumber(arg()), bytes = 0}
+local slots = {
+  want = tonumber(arg()), free = tonumber(arg()), all = tonumber(arg()), reserve = tonumber(arg()),
+  bytes_each = tonumber(arg()), bytes = 0,
+}
 local settings = {
   day = arg(), history_count = tonumber(arg()), history_ms = arg(), retention_s = tonumber(arg()),
   disable_after_ms = tonumber(arg()), disable_after = arg(), notify_tenant = arg(),

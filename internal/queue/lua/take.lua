@@ -7,6 +7,7 @@
 --   the next quarter: of a tenant with much in flight, only light lanes;
 --   the last quarter: only tenants with little in flight.
 local MOST_LANES, MOST_BYTES = 128, 2 * 1024 * 1024 -- bound the script's time
+local BATCH_TASKS = 8
 local STALL_MEMORY_MS, REST_MS = 30000, 1000
 
 local function is_crowding(slots, tenant)
@@ -92,13 +93,14 @@ local function take_from(lane, share, slots, haul)
   return took
 end
 
--- Larger batches for fewer lanes would cost Redis less, but each task of a batch
--- needs a connection of its own, and a handshake costs far more than a visit.
-local function even_part(total, among)
-  return max(floor(total / among), 1)
+-- How many of `total` slots one of `among` gets. A batch costs Redis less than
+-- its tasks would singly, but each needs a connection of its own. So a batch
+-- stays within `portion`: what its lane would come to hold in any case.
+local function part(total, among, portion)
+  return max(floor(total / among), min(floor(portion), BATCH_TASKS), 1)
 end
 
-local function take_for(tenant, share, slots, haul)
+local function take_for(tenant, share, portion, slots, haul)
   tenant.moved = true
   local limit = min(share, MOST_LANES - haul.visited)
   local cap = lane_cap(slots, tenant)
@@ -106,6 +108,7 @@ local function take_for(tenant, share, slots, haul)
   if is_crowding(slots, tenant) then cap = LIGHT_RANK + 1 end
   local names = call('ZRANGEBYSCORE', tenant.ready, '-inf', cap * RANK - 1, 'LIMIT', 0, limit)
   if #names == limit then haul.cut_short = true end
+  if #names > 1 then portion = portion / call('ZCARD', tenant.ready) end
   for i, name in ipairs(names) do
     local tightened = cap > LIGHT_RANK + 1 and is_crowding(slots, tenant) or lane_cap(slots, tenant) == 0
     if share < 1 or slots.want < 1 or tightened then
@@ -113,7 +116,7 @@ local function take_for(tenant, share, slots, haul)
       return
     end
     haul.visited = haul.visited + 1
-    share = share - take_from(load_lane(name), even_part(share, #names - i + 1), slots, haul)
+    share = share - take_from(load_lane(name), part(share, #names - i + 1, portion), slots, haul)
   end
 end
 
@@ -122,8 +125,9 @@ local function take(slots, holder, lease_s)
   if slots.want < 1 or call('EXISTS', ASYNQ .. 'paused') == 1 then return haul end
 
   local names = call('ZRANGE', OWN .. 'ready', 0, MOST_LANES - 1)
+  local portion = slots.all / max(call('ZCARD', OWN .. 'ready'), 1)
   for i, name in ipairs(names) do
-    take_for(load_tenant(name), even_part(slots.want, #names - i + 1), slots, haul)
+    take_for(load_tenant(name), part(slots.want, #names - i + 1, portion), portion, slots, haul)
     if slots.want < 1 or slots.bytes >= MOST_BYTES or haul.visited >= MOST_LANES or i == MOST_LANES then
       haul.cut_short = true
       break
