@@ -39,3 +39,22 @@ func TestALaneThatWakesAloneGoesBeforeAWideFanout(t *testing.T) {
 	taken := r.puppet().step()
 	expect.Equal(t, "its place", slices.IndexFunc(taken, func(task *Task) bool { return task.ID == quietOne }), 0)
 }
+
+func TestAQuietLaneCatchesUpDuringAWideFlood(t *testing.T) {
+	t.Parallel()
+	const backlog = 20
+	r := newRig(t)
+	expect.NoError(t, r.offer(sharedFanout(slices.Repeat(r.manyLanes(), 10)...)).Err)
+	for range backlog {
+		r.enqueue(acmeLane, "x")
+	}
+	worker, delivered := r.puppet(), 0
+	for range 3 { // a window each
+		for _, task := range worker.step() {
+			if worker.finish(task, succeed(task)); task.Registration.Lane == acmeLane {
+				delivered++
+			}
+		}
+	}
+	expect.Equal(t, "the quiet lane's deliveries", delivered, backlog)
+}

@@ -26,7 +26,7 @@ local function load_lane(name)
   if lane then return lane end
   local key = OWN .. 'reg:' .. name
   local f = call('HMGET', key, 'record', 'revision', 'disabled', 'ceiling', 'interval', 'window', 'next_us',
-    'stalled_ms', 'failing_ms', 'failed_ms', 'proven')
+    'stalled_ms', 'failing_ms', 'failed_ms', 'proven', 'crowd')
   local ceiling = tonumber(f[4]) or 0
   lane = {
     name = name, key = key, list = OWN .. 'lane:' .. name, tenant = load_tenant(tenant_of(name)),
@@ -40,6 +40,7 @@ local function load_lane(name)
     failing_ms = tonumber(f[9]) or 0,
     failed_ms = tonumber(f[10]) or 0,
     proven = tonumber(f[11]) or 0,
+    crowd = tonumber(f[12]) or 1,
   }
   -- Tasks of an inactive registration only have to be buried.
   if lane.record == '' or lane.disabled ~= '' then lane.interval, lane.window = 0, DEFAULT_CEILING end
@@ -101,7 +102,8 @@ local function place_lane(lane, slots)
   local has_room = waiting > 0 and lane.busy < floor(lane.window)
   if has_room and not due_ms then
     local light = is_light(lane, waiting, slots) and not lane.passed_over
-    call('ZADD', lane.tenant.ready, rank(light and LIGHT_RANK or lane.busy) - floor(HEAD_START_MS / waiting), lane.name)
+    local head_start_ms = floor(HEAD_START_MS / waiting / lane.crowd)
+    call('ZADD', lane.tenant.ready, rank(light and LIGHT_RANK or lane.busy) - head_start_ms, lane.name)
   else
     call('ZREM', lane.tenant.ready, lane.name)
     if has_room then call('ZADD', OWN .. 'timers', due_ms, lane.name) end

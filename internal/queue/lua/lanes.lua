@@ -10,8 +10,9 @@ end
 
 -- A ready lane's score is its rank, then a time. Both fit a double's 53 bits.
 local RANK, LIGHT_RANK, TOP_RANK = 2 ^ 42, -1, 2000
--- A lane is ranked as if it had waited this much longer, divided by its backlog:
--- short lines go first, and long ones still get their turn.
+-- A lane is ranked as if it had waited this much longer, divided by its backlog
+-- and by its crowd: the lanes of its tenant that woke with it. Short lines go
+-- first, a wide fan-out goes behind quiet endpoints, and all still get their turn.
 local HEAD_START_MS = 10000
 
 local function offered_rank(head_start_ms)
@@ -19,8 +20,7 @@ local function offered_rank(head_start_ms)
 end
 
 -- Offers lanes to the workers as light ones. The step that visits a lane checks
--- its limits, so none are read here. A tenant's lanes that wake together share one
--- head start, or a wide fan-out would put them all before its quiet endpoints.
+-- its limits, so none are read here.
 local function offer(lanes)
   local by_tenant, tenants = {}, {'NX'}
   for _, lane in ipairs(lanes) do
@@ -28,9 +28,12 @@ local function offer(lanes)
     by_tenant[tenant] = by_tenant[tenant] or {}
     table.insert(by_tenant[tenant], lane)
   end
-  for tenant, woken in pairs(by_tenant) do
-    local args, rank = {'NX'}, offered_rank(HEAD_START_MS / #woken)
-    for i, lane in ipairs(woken) do args[2 * i], args[2 * i + 1] = rank, lane end
+  for tenant, crowd in pairs(by_tenant) do
+    local args, rank, size = {'NX'}, offered_rank(HEAD_START_MS / #crowd), tostring(#crowd)
+    for i, lane in ipairs(crowd) do
+      args[2 * i], args[2 * i + 1] = rank, lane
+      call('HSET', OWN .. 'reg:' .. lane, 'crowd', size)
+    end
     call_with('ZADD', OWN .. 'ready:' .. tenant, args)
     tenants[#tenants + 1] = offered_rank(HEAD_START_MS)
     tenants[#tenants + 1] = tenant

@@ -108,7 +108,7 @@ local function take_for(tenant, share, portion, slots, haul)
   if is_crowding(slots, tenant) then cap = LIGHT_RANK + 1 end
   local names = call('ZRANGEBYSCORE', tenant.ready, '-inf', cap * RANK - 1, 'LIMIT', 0, limit)
   if #names == limit then haul.cut_short = true end
-  if #names > 1 then portion = portion / call('ZCARD', tenant.ready) end
+  local ready = #names > 1 and call('ZCARD', tenant.ready) or 1
   for i, name in ipairs(names) do
     local tightened = cap > LIGHT_RANK + 1 and is_crowding(slots, tenant) or lane_cap(slots, tenant) == 0
     if share < 1 or slots.want < 1 or tightened then
@@ -116,7 +116,8 @@ local function take_for(tenant, share, portion, slots, haul)
       return
     end
     haul.visited = haul.visited + 1
-    share = share - take_from(load_lane(name), part(share, #names - i + 1, portion), slots, haul)
+    local lane = load_lane(name)
+    share = share - take_from(lane, part(share, #names - i + 1, portion / min(ready, lane.crowd)), slots, haul)
   end
 end
 
