@@ -18,7 +18,7 @@ const TestEventType = "webhook.test"
 const (
 	testPatience     = 30 * time.Second
 	testPollInterval = 20 * time.Millisecond
-	withdrawPatience = time.Second
+	withdrawPatience = 3 * time.Second
 )
 
 // Attempt is one try at a delivery.
@@ -84,12 +84,23 @@ func (t Tenant) Attempts(ctx context.Context, registrationID string, opts Attemp
 // and leaves no dead letter. A disabled registration can be tested too.
 //
 // It waits until ctx's deadline, and at most 30 seconds. An event that no worker
-// has taken by then is withdrawn.
+// has taken by then is withdrawn, which can take three more if Redis is silent.
 func (t Tenant) Test(ctx context.Context, registrationID string) (Attempt, error) {
 	id, err := t.enqueueTest(ctx, registrationID)
-	if err != nil {
-		return Attempt{}, err
+	var attempt Attempt
+	if err == nil {
+		attempt, err = t.awaitTest(ctx, id)
 	}
+	// Even an enqueue that failed may have been written.
+	if err != nil && id != "" {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), withdrawPatience)
+		defer cancel()
+		_ = t.client.store.WithdrawTest(ctx, t.id, id) // at worst it is sent late
+	}
+	return attempt, err
+}
+
+func (t Tenant) awaitTest(ctx context.Context, id string) (Attempt, error) {
 	ctx, cancel := context.WithTimeout(ctx, testPatience)
 	defer cancel()
 	poll := time.NewTicker(testPollInterval)
@@ -98,24 +109,16 @@ func (t Tenant) Test(ctx context.Context, registrationID string) (Attempt, error
 		select {
 		case <-poll.C:
 		case <-ctx.Done():
-			return Attempt{}, t.abandonTest(ctx, id)
+			if errors.Is(ctx.Err(), context.Canceled) {
+				return Attempt{}, ctx.Err()
+			}
+			return Attempt{}, kindedError{ctx.Err(), ErrNoWorker}
 		}
 		attempt, made, err := t.client.store.TestResult(ctx, t.id, id)
 		if made || err != nil && ctx.Err() == nil {
 			return publicAttempt(attempt), err
 		}
 	}
-}
-
-// abandonTest keeps a test that nobody waits for from using the endpoint's rate limit.
-func (t Tenant) abandonTest(ended context.Context, deliveryID string) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ended), withdrawPatience)
-	defer cancel()
-	_ = t.client.store.WithdrawTest(ctx, t.id, deliveryID) // at worst it is sent late
-	if errors.Is(ended.Err(), context.Canceled) {
-		return ended.Err()
-	}
-	return kindedError{ended.Err(), ErrNoWorker}
 }
 
 func (t Tenant) enqueueTest(ctx context.Context, registrationID string) (deliveryID string, err error) {

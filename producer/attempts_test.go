@@ -3,12 +3,16 @@ package producer_test
 import (
 	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/redis/go-redis/v9"
 
 	"github.com/hookfleet/hookfleet/internal/expect"
 	"github.com/hookfleet/hookfleet/internal/fleettest"
@@ -114,30 +118,70 @@ func (e expiring) Err() error {
 // Value hides the inner context, whose error a derived one would otherwise take.
 func (expiring) Value(any) any { return nil }
 
-func TestATestThatWaitsIsNotSentLate(t *testing.T) {
+// afterCommand is a Redis hook that runs once, when the first command with the
+// marker has succeeded or found nothing, and before its caller has the reply.
+type afterCommand struct {
+	marker string
+	run    func()
+	fired  atomic.Bool
+}
+
+func (*afterCommand) DialHook(next redis.DialHook) redis.DialHook { return next }
+
+func (*afterCommand) ProcessPipelineHook(next redis.ProcessPipelineHook) redis.ProcessPipelineHook {
+	return next
+}
+
+func (a *afterCommand) ProcessHook(next redis.ProcessHook) redis.ProcessHook {
+	return func(ctx context.Context, cmd redis.Cmder) error {
+		err := next(ctx, cmd)
+		if (err == nil || errors.Is(err, redis.Nil)) && strings.Contains(fmt.Sprintf("%s", cmd.Args()), a.marker) && !a.fired.Swap(true) {
+			a.run()
+		}
+		return err
+	}
+}
+
+const enqueueOfATest, pollOfATest = producer.TestEventType, "}:test:"
+
+func TestAnAbandonedTestIsWithdrawn(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		during string
+		kind   error
+		words  string
+	}{
+		"cancelled in the enqueue": {enqueueOfATest, context.Canceled, "context canceled"},
+		"cancelled in the wait":    {pollOfATest, context.Canceled, "context canceled"},
+		"past its deadline":        {pollOfATest, producer.ErrNoWorker, "running"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			fleet := fleettest.New(t)
+			_, reg := fleet.Receiver(nil)
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			if errors.Is(c.kind, producer.ErrNoWorker) {
+				ctx = expiring{ctx}
+			}
+			fleet.Redis.AddHook(&afterCommand{marker: c.during, run: func() {
+				expect.Equal(t, "waiting before", stats(t, fleet).Waiting, 1)
+				cancel()
+				<-t.Context().Done()
+			}})
+			wantError(t, errOf(fleet.Acme.Test(ctx, reg.ID)), c.kind, c.words)
+			expect.Equal(t, "waiting after", stats(t, fleet).Waiting, 0)
+		})
+	}
+}
+
+func TestAWaitingTestIsNotSentOnceUnregistered(t *testing.T) {
 	t.Parallel()
 	fleet := fleettest.New(t)
 	receiver, reg := fleet.Receiver(nil)
-	begin := func(ctx context.Context) (outcome func() (producer.Attempt, error)) {
-		outcome = sync.OnceValues(func() (producer.Attempt, error) { return fleet.Acme.Test(ctx, reg.ID) })
-		go func() { _, _ = outcome() }()
-		testenv.Eventually(t, "the test to be queued", func() bool { return stats(t, fleet).Waiting == 1 })
-		return outcome
-	}
-
-	ctx, cancel := context.WithCancel(t.Context())
-	outcome := begin(ctx)
-	cancel()
-	wantError(t, errOf(outcome()), context.Canceled, "context canceled")
-	expect.Equal(t, "waiting after a cancellation", stats(t, fleet).Waiting, 0)
-
-	ctx, cancel = context.WithCancel(t.Context())
-	outcome = begin(expiring{ctx})
-	cancel()
-	wantError(t, errOf(outcome()), producer.ErrNoWorker, "running")
-	expect.Equal(t, "waiting after the deadline", stats(t, fleet).Waiting, 0)
-
-	outcome = begin(t.Context())
+	outcome := sync.OnceValues(func() (producer.Attempt, error) { return fleet.Acme.Test(t.Context(), reg.ID) })
+	go func() { _, _ = outcome() }()
+	testenv.Eventually(t, "the test to be queued", func() bool { return stats(t, fleet).Waiting == 1 })
 	expect.Must(fleet.Acme.Unregister(t.Context(), reg.ID))
 	fleet.StartWorker()
 	expect.Equal(t, "error", expect.Must(outcome()).Error, "not sent: the registration is no longer active (unregistered)")
