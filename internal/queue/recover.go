@@ -87,7 +87,7 @@ func (s *Store) HurryRetry(ctx context.Context, queue, id string) error {
 		return err
 	}
 	did, err := runOnce(ctx, s, sh, hurryScript, "id", id)
-	if err == nil && did.found == 0 {
+	if err == nil && did.changed == 0 {
 		return ErrNotFound
 	}
 	return err

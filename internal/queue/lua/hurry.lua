@@ -9,5 +9,5 @@ return once(function()
   end
   for _, id in ipairs(ids) do call('ZADD', RETRY, now_s, id) end
   ring()
-  return {#ids, #ids}
+  return {#ids}
 end)

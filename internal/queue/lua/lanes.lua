@@ -22,7 +22,8 @@ end
 -- Offers lanes to the workers as light ones. The step that visits a lane checks
 -- its limits, so none are read here.
 local function offer(lanes)
-  local by_tenant, tenants = {}, {'NX'}
+  if #lanes == 0 then return end
+  local by_tenant, tenants, tenant_rank = {}, {'NX'}, offered_rank(HEAD_START_MS)
   for _, lane in ipairs(lanes) do
     local tenant = tenant_of(lane)
     by_tenant[tenant] = by_tenant[tenant] or {}
@@ -35,10 +36,10 @@ local function offer(lanes)
       call('HSET', OWN .. 'reg:' .. lane, 'crowd', size)
     end
     call_with('ZADD', OWN .. 'ready:' .. tenant, args)
-    tenants[#tenants + 1] = offered_rank(HEAD_START_MS)
+    tenants[#tenants + 1] = tenant_rank
     tenants[#tenants + 1] = tenant
   end
-  if #lanes > 0 then call_with('ZADD', OWN .. 'ready', tenants) end
+  call_with('ZADD', OWN .. 'ready', tenants)
 end
 
 local joining, scheduled, unoffered = {}, {}, {}

@@ -8,7 +8,8 @@ local function named_letter(id, lane_prefix)
 end
 
 return once(function()
-  local action, mode, ids, index_key, reached = arg(), arg()
+  local action, mode = arg(), arg()
+  local ids, index_key, reached
   if mode == 'id' then
     ids = named_letter(arg(), arg())
   else
